@@ -1,0 +1,8 @@
+"""Fast, self-tuning matrix factorisation for Surprise, built on AdaError."""
+
+from .data import Ratings, synthetic_ratings
+from .estimators.base import NotFittedError
+from .estimators.svd import AdaErrorSVD
+from .training.driver import DivergenceError
+
+__all__ = ["AdaErrorSVD", "DivergenceError", "NotFittedError", "Ratings", "synthetic_ratings"]

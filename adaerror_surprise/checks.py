@@ -1,0 +1,42 @@
+"""Checks of parameters, with messages that name the parameter."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+def check_count(name: str, value: Any, least: int = 0, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def check_number(name: str, value: Any, least: float = 0, most: float = 1e30) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[object]) -> None:
+    if value not in tuple(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_n_jobs(value: Any) -> None:
+    if value is not None and (not isinstance(value, Integral) or value == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {value!r}.")
+
+
+def generator_from(random_state: Seed) -> np.random.Generator:
+    """As in Surprise, None follows `np.random.seed` and a RandomState is advanced."""
+    if random_state is None:
+        return np.random.default_rng(np.random.randint(2**31, size=4))  # noqa: NPY002
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    if not isinstance(random_state, np.random.Generator):
+        check_count("random_state", random_state)
+    return np.random.default_rng(random_state)

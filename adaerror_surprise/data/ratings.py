@@ -1,0 +1,323 @@
+"""The array-backed data set."""
+
+import os
+import warnings
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from surprise import Dataset, Trainset
+
+from ..checks import check_choice
+from . import repeats, surprise_objects
+from .columns import AUTO, Locate, choose_columns, parse_ratings, parse_times, row_number
+from .ids import IdMap, as_column, encode
+
+MOST_ROWS = 2**31 - 1
+
+Scale = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """Ratings or events, held as arrays. Make one with a `from_...` method.
+
+    Those methods share two options. `rating_scale` is the (lowest, highest) rating, by default the
+    range of the data. `duplicates` says what to do with rows that repeat a (user, item) pair:
+    "last", "first", "mean", "sum", "max", "keep" or "error". By default the latest rating wins,
+    and events with no rating are counted. A warning says how many rows were merged.
+
+    Attributes
+    ----------
+    user_codes, item_codes : int32 arrays
+        Each row's user and item, as indices into `users.ids` and `items.ids`.
+    values : float64 array
+        The ratings, or for events the number of times that each happened.
+    timestamps : array or None
+        Numbers as they were given, and dates as datetime64 in UTC.
+    has_ratings : bool
+        False if the data came with no rating column.
+    n_merged : int
+        The number of rows that merging removed.
+
+    Examples
+    --------
+    >>> Ratings.from_arrays(["ann", "ann", "bob"], [10, 11, 10], [4, 2.5, 5])
+    <Ratings: 3 ratings, 2 users, 2 items>
+    """
+
+    users: IdMap
+    items: IdMap
+    user_codes: np.ndarray
+    item_codes: np.ndarray
+    values: np.ndarray
+    timestamps: np.ndarray | None = None
+    declared_scale: Scale | None = None
+    has_ratings: bool = True
+    n_merged: int = 0
+
+    @classmethod
+    def from_arrays(
+        cls,
+        users: Any,
+        items: Any,
+        ratings: Any = None,
+        timestamps: Any = None,
+        *,
+        rating_scale: Scale | None = None,
+        duplicates: str | None = None,
+    ) -> Self:
+        """Take one sequence per column; without `ratings`, each row is an event."""
+        columns = {"user": users, "item": items, "rating": ratings, "timestamp": timestamps}
+        given = {role: as_column(column) for role, column in columns.items() if column is not None}
+        return cls._from_columns(given, row_number, rating_scale, duplicates)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        user: Hashable = AUTO,
+        item: Hashable = AUTO,
+        rating: Hashable = AUTO,
+        timestamp: Hashable = AUTO,
+        *,
+        rating_scale: Scale | None = None,
+        duplicates: str | None = None,
+        date_format: str | None = None,
+    ) -> Self:
+        """Take a DataFrame's columns by name or position; None means that there is none.
+
+        Left alone, columns are found by their usual names, or else taken in this order.
+        """
+        wanted = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+        chosen = choose_columns(frame.columns.tolist(), wanted)
+        columns = {role: frame.iloc[:, place] for role, place in chosen.items()}
+        return cls._from_columns(columns, row_number, rating_scale, duplicates, date_format)
+
+    @classmethod
+    def from_file(
+        cls,
+        path: str | os.PathLike[str],
+        user: Hashable = AUTO,
+        item: Hashable = AUTO,
+        rating: Hashable = AUTO,
+        timestamp: Hashable = AUTO,
+        *,
+        rating_scale: Scale | None = None,
+        duplicates: str | None = None,
+        date_format: str | None = None,
+        decimal: str | None = None,
+        sep: str | None = None,
+        header: bool | None = None,
+        encoding: str = "utf-8",
+    ) -> Self:
+        """Read delimited text (also .gz, .bz2, .xz or .zip) or Parquet.
+
+        Columns are chosen as in `from_frame`. Ids in text stay text, as in Surprise. The
+        separator, header, decimal mark and date format are found from the file unless given.
+        """
+        from .files import open_table  # DuckDB and PyArrow are slow to import.
+
+        check_choice("decimal", decimal, (None, ".", ","))
+        wanted = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+        with open_table(Path(path).expanduser(), wanted, sep, header, encoding) as (columns, locate):
+            return cls._from_columns(
+                columns, locate, rating_scale, duplicates, date_format, decimal
+            )
+
+    @classmethod
+    def from_sparse(
+        cls, matrix: Any, *, rating_scale: Scale | None = None, duplicates: str | None = None
+    ) -> Self:
+        """Take the stored entries of a users × items matrix; ids are row and column numbers."""
+        if not scipy.sparse.issparse(matrix) or matrix.ndim != 2:
+            raise TypeError(f"Expected a SciPy sparse matrix, not {type(matrix).__name__}.")
+        entries = matrix.tocoo()
+        return cls.from_arrays(
+            entries.row, entries.col, entries.data, rating_scale=rating_scale, duplicates=duplicates
+        )
+
+    @classmethod
+    def from_dataset(cls, dataset: Dataset, *, duplicates: str | None = None) -> Self:
+        """Take the rows of a Surprise Dataset."""
+        columns = surprise_objects.dataset_columns(dataset)
+        return cls._from_columns(columns, row_number, dataset.reader.rating_scale, duplicates)
+
+    @classmethod
+    def from_trainset(cls, trainset: Trainset) -> "Ratings":
+        """Take a Surprise Trainset as it is: its inner ids become the codes."""
+        if isinstance(trainset, surprise_objects.ArrayTrainset):
+            return trainset.ratings
+        *columns, values = surprise_objects.trainset_columns(trainset)
+        users, items, user_codes, item_codes = columns
+
+        def locate(row: int) -> str:
+            return f"User {users.ids[user_codes[row]]!r}, item {items.ids[item_codes[row]]!r}"
+
+        values = parse_ratings(values, locate)
+        scale = _checked_scale(trainset.rating_scale)
+        return cls(users, items, user_codes, item_codes, values, declared_scale=scale)
+
+    @classmethod
+    def _from_columns(
+        cls,
+        columns: dict[str, Any],
+        locate: Locate,
+        rating_scale: Scale | None,
+        duplicates: str | None,
+        date_format: str | None = None,
+        decimal: str | None = None,
+    ) -> Self:
+        check_choice("duplicates", duplicates, (None, *repeats.RULES))
+        lengths = {role: len(column) for role, column in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"The columns differ in length: {lengths}.")
+        if lengths["user"] > MOST_ROWS:
+            raise ValueError(f"There are {lengths['user']:,} rows; the limit is {MOST_ROWS:,}.")
+        user_codes, users = encode(columns["user"], "user", locate)
+        item_codes, items = encode(columns["item"], "item", locate)
+        has_ratings, times = "rating" in columns, None
+        if has_ratings:
+            values = parse_ratings(columns["rating"], locate, decimal)
+        else:
+            values = np.ones(len(user_codes))
+        if "timestamp" in columns and len(values):
+            times = parse_times(columns["timestamp"], locate, date_format)
+        scale = _checked_scale(rating_scale)
+        data = cls(users, items, user_codes, item_codes, values, times, scale, has_ratings)
+        return data.merged(duplicates, locate)
+
+    def merged(self, duplicates: str | None = None, locate: Locate = row_number) -> Self:
+        """Return the data with one row per (user, item) pair."""
+        rule = duplicates or ("last" if self.has_ratings else "sum")
+        pairs = self.user_codes * np.int64(len(self.items)) + self.item_codes
+        result = repeats.merge_repeats(pairs, self.values, self.timestamps, rule, locate)
+        if result is None:
+            return self
+        rows, values = result
+        n_merged = len(self) - len(rows)
+        if duplicates is None:
+            outcome = "the latest rating was kept" if self.has_ratings else "they were counted"
+            warnings.warn(
+                f"{n_merged:,} of {len(self):,} rows repeat a (user, item) pair; {outcome}. "
+                "Give duplicates= to choose.",
+                stacklevel=4,
+            )
+        return replace(self._rows(rows), values=values, n_merged=self.n_merged + n_merged)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return some rows, by index or mask, knowing only the users and items that they hold."""
+        part = self._rows(rows)
+        users, user_codes = _renumber(self.users, part.user_codes)
+        items, item_codes = _renumber(self.items, part.item_codes)
+        return replace(part, users=users, items=items, user_codes=user_codes, item_codes=item_codes)
+
+    def _rows(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            user_codes=self.user_codes[rows],
+            item_codes=self.item_codes[rows],
+            values=self.values[rows],
+            timestamps=None if self.timestamps is None else self.timestamps[rows],
+            declared_scale=self.rating_scale,
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
+        """Yield (user, item, rating), so that a Ratings is also a Surprise test set."""
+        users, items = self.users.ids[self.user_codes], self.items.ids[self.item_codes]
+        return zip(users.tolist(), items.tolist(), self.values.tolist(), strict=True)
+
+    def __repr__(self) -> str:
+        kind = "ratings" if self.has_ratings else "interactions"
+        return f"<Ratings: {len(self):,} {kind}, {self.n_users:,} users, {self.n_items:,} items>"
+
+    @property
+    def n_users(self) -> int:
+        return len(self.users)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_users, self.n_items
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.values.mean())
+
+    @cached_property
+    def rating_scale(self) -> Scale:
+        """The declared scale, widened to hold every rating."""
+        lowest, highest = self.declared_scale or (np.inf, -np.inf)
+        return float(self.values.min(initial=lowest)), float(self.values.max(initial=highest))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the columns user, item, rating and, if there is one, timestamp."""
+        columns = {
+            "user": self.users.ids[self.user_codes],
+            "item": self.items.ids[self.item_codes],
+            "rating": self.values,
+        }
+        if self.timestamps is not None:
+            columns["timestamp"] = self.timestamps
+        return pd.DataFrame(columns)
+
+    def to_sparse(self) -> scipy.sparse.csr_array:
+        """Return the users × items matrix, in the order of `users.ids` and `items.ids`."""
+        return scipy.sparse.csr_array((self.values, (self.user_codes, self.item_codes)), self.shape)
+
+    def to_dataset(self) -> Dataset:
+        return surprise_objects.build_dataset(self)
+
+    def to_trainset(self) -> Trainset:
+        """Return a Trainset for any Surprise algorithm. Its lists are built on first use."""
+        return surprise_objects.ArrayTrainset(self)
+
+    build_full_trainset = to_trainset  # The name by which Surprise's searches ask for it.
+
+
+def as_ratings(data: Any) -> Ratings:
+    """Take a Ratings, Trainset, Dataset, DataFrame, sparse matrix or Surprise test set."""
+    if isinstance(data, Ratings):
+        return data
+    if isinstance(data, Trainset):
+        return Ratings.from_trainset(data)
+    if isinstance(data, Dataset):
+        return Ratings.from_dataset(data)
+    if isinstance(data, pd.DataFrame):
+        return Ratings.from_frame(data)
+    if scipy.sparse.issparse(data):
+        return Ratings.from_sparse(data)
+    if isinstance(data, list):
+        return Ratings.from_arrays(*surprise_objects.tuple_columns(data)[:3])
+    raise TypeError(
+        "Expected a Ratings, a Surprise Trainset or Dataset, a DataFrame, a sparse matrix or a "
+        f"list of (user, item, rating), not {type(data).__name__}. For a file, use "
+        "Ratings.from_file."
+    )
+
+
+def _checked_scale(scale: Any) -> Scale | None:
+    if scale is None:
+        return None
+    if np.shape(scale) != (2,) or not float(scale[0]) <= float(scale[1]):
+        raise ValueError(f"rating_scale must be (lowest, highest), not {scale!r}.")
+    return float(scale[0]), float(scale[1])
+
+
+def _renumber(ids: IdMap, codes: np.ndarray) -> tuple[IdMap, np.ndarray]:
+    present = np.zeros(len(ids), bool)
+    present[codes] = True
+    if present.all():
+        return ids, codes
+    return IdMap(ids.ids[present]), (np.cumsum(present, dtype=np.int32) - 1).take(codes)

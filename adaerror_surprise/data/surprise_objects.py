@@ -1,0 +1,137 @@
+"""Conversion from and to Surprise's Dataset, Trainset and lists of tuples."""
+
+import contextlib
+import gc
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from surprise import Dataset, Reader, Trainset
+
+from ..kernels import objects, ordering
+from .columns import parse_times, row_number
+from .ids import IdMap, compact
+
+if TYPE_CHECKING:
+    from .ratings import Ratings
+
+
+@contextlib.contextmanager
+def paused_gc() -> Iterator[None]:
+    """Building a million tuples otherwise spends most of its time looking for cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def tuple_columns(rows: Sequence[Any]) -> list[np.ndarray]:
+    """Return the columns of (user, item, ...) tuples as object arrays."""
+    if not rows:
+        return [np.empty(0, object)] * 3
+    try:
+        if not isinstance(rows[0], str) and len(widths := set(map(len, rows))) == 1:
+            width = max(widths.pop(), 2)
+            return [np.fromiter(map(itemgetter(n), rows), object, len(rows)) for n in range(width)]
+    except (TypeError, IndexError):
+        pass
+    raise ValueError("Every row must be a tuple of (user, item, rating), all of one length.")
+
+
+def dataset_columns(dataset: Dataset) -> dict[str, Any]:
+    if not hasattr(dataset, "raw_ratings"):
+        raise ValueError("This Dataset is a list of folds. Split it with PredefinedKFold first.")
+    users, items, ratings, *times = tuple_columns(dataset.raw_ratings)
+    columns = {"user": users, "item": items, "rating": ratings}
+    # Surprise keeps this field as text that it never reads, so it may be anything.
+    with contextlib.suppress(IndexError, TypeError, ValueError, OverflowError):
+        columns["timestamp"] = times[0].astype(np.int64)
+    if "timestamp" not in columns and times and times[0][0] is not None:
+        with contextlib.suppress(ValueError):
+            columns["timestamp"] = parse_times(times[0], row_number)
+    return columns
+
+
+def trainset_columns(trainset: Trainset) -> tuple[IdMap, IdMap, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the user and item ids, the user and item codes, and the ratings."""
+    users = _id_map(trainset._raw2inner_id_users, trainset.n_users)
+    items = _id_map(trainset._raw2inner_id_items, trainset.n_items)
+    # `ur` is a defaultdict, in which a mere look-up may have left other keys.
+    rows = [trainset.ur.get(user, []) for user in range(len(users))]
+    counts, item_codes, values = objects.flatten_pairs(rows)
+    if len(values) and not 0 <= item_codes.min() <= item_codes.max() < len(items):
+        raise ValueError(f"The Trainset has inner item ids outside 0 to {len(items) - 1}.")
+    return users, items, np.repeat(np.arange(len(users), dtype=np.int32), counts), item_codes, values
+
+
+def _id_map(code_by_id: dict[Any, int], count: int) -> IdMap:
+    codes = np.fromiter(code_by_id.values(), np.int64)
+    if not np.array_equal(np.sort(codes), np.arange(count)):
+        raise ValueError(f"The Trainset's inner ids are not the numbers from 0 to {count - 1}.")
+    return IdMap(compact(np.fromiter(code_by_id, object)[np.argsort(codes)]))
+
+
+def build_dataset(ratings: "Ratings") -> Dataset:
+    empty = pd.DataFrame(columns=["user", "item", "rating"])
+    dataset = Dataset.load_from_df(empty, Reader(rating_scale=ratings.rating_scale))
+    times = ratings.timestamps
+    stamps = [None] * len(ratings) if times is None else pd.Series(times).tolist()
+    with paused_gc():
+        dataset.raw_ratings = [(*row, stamp) for row, stamp in zip(ratings, stamps, strict=True)]
+    return dataset
+
+
+class ArrayTrainset(Trainset):
+    """A Trainset over a Ratings, which builds Surprise's lists only if they are asked for."""
+
+    def __init__(self, ratings: "Ratings") -> None:
+        self.ratings = ratings
+        self.n_users, self.n_items = ratings.shape
+        self.n_ratings = len(ratings)
+        self.rating_scale = ratings.rating_scale
+        self._inner2raw_id_users = self._inner2raw_id_items = None
+
+    def __reduce__(self) -> tuple[type, tuple["Ratings"]]:
+        return ArrayTrainset, (self.ratings,)
+
+    @cached_property
+    def ur(self) -> dict[int, list[tuple[int, float]]]:
+        return self._lists(self.ratings.user_codes, self.ratings.item_codes, self.n_users)
+
+    @cached_property
+    def ir(self) -> dict[int, list[tuple[int, float]]]:
+        return self._lists(self.ratings.item_codes, self.ratings.user_codes, self.n_items)
+
+    @cached_property
+    def _raw2inner_id_users(self) -> dict[Any, int]:
+        return self.ratings.users.code_by_id
+
+    @cached_property
+    def _raw2inner_id_items(self) -> dict[Any, int]:
+        return self.ratings.items.code_by_id
+
+    @cached_property
+    def global_mean(self) -> float:
+        return self.ratings.mean
+
+    def knows_user(self, uid: Any) -> bool:
+        return isinstance(uid, int | np.integer) and bool(0 <= uid < self.n_users)
+
+    def knows_item(self, iid: Any) -> bool:
+        return isinstance(iid, int | np.integer) and bool(0 <= iid < self.n_items)
+
+    def _lists(self, rows: np.ndarray, partners: np.ndarray, n_rows: int) -> dict[int, Any]:
+        starts, order = ordering.group_by(rows, np.arange(len(rows), dtype=np.int32), n_rows)
+        with paused_gc():
+            values = self.ratings.values[order].tolist()
+            pairs = list(zip(partners[order].tolist(), values, strict=True))
+            spans = itertools.pairwise(starts.tolist())
+            return defaultdict(list, enumerate(pairs[first:stop] for first, stop in spans))

@@ -1,0 +1,1 @@
+"""The estimators: parameters and equations, over the training and scoring layers."""

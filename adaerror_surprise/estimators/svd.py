@@ -1,0 +1,118 @@
+"""AdaErrorSVD."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from .sgd_ratings import SgdRatingModel
+
+
+@dataclass(eq=False, repr=False)
+class AdaErrorSVD(SgdRatingModel):
+    """Matrix factorisation of ratings with AdaError steps: a replacement for Surprise's SVD.
+
+    The estimate is ``mean + bu[u] + bi[i] + pu[u] @ qi[i]``. Each rating keeps the sum E of its
+    squared errors, and one visit with error e does::
+
+        E += e²
+        η  = λ / √(E + ε) + β
+        p += 2η (e q − μ_u (p − z_u))        q += 2η (e p − μ_i (q − z_i))
+
+    and likewise for the biases. A rating that stays hard to fit thus gets small steps. z is a
+    prior that is regressed on who rated what. The shrink 2ημ is capped at 1, since with a tiny ε
+    a well-fitted rating's first step could otherwise flip a vector's sign.
+
+    Every parameter left at None is chosen from the data, whatever the rating scale. A value that
+    you give is used as given.
+
+    Parameters
+    ----------
+    n_factors : int
+        At most 10,000. More than the default 64 gains a little accuracy on large data.
+    n_epochs : int, optional
+        The number of passes. By default the fit stops when held-out ratings stop improving.
+    biased : bool
+        False leaves out the mean and the biases.
+    init_mean, init_std_dev : float
+        The normal distribution that the factors start from.
+    lr_all, lr_bu, lr_bi, lr_pu, lr_qi : float, optional
+        The first step, 2η, for a rating with a typical error. Later steps are smaller.
+    reg_all, reg_bu, reg_bi, reg_pu, reg_qi : float, optional
+        The penalty μ per visit. By default it is learned, and differs from row to row.
+    random_state : int, RandomState or Generator, optional
+        One seed gives the same bits for any `n_jobs`, on one instruction set.
+    verbose : bool
+        Show a progress bar.
+    ada_lambda, ada_beta, ada_epsilon : float, optional
+        The paper's λ, β and ε. Give `ada_lambda` or `lr_all`, not both. ε defaults to 40 times the
+        variance of the noise; a smaller one resists false ratings more and fits clean ones less.
+    priors : bool
+        False shrinks towards zero instead of z.
+    baseline_start : bool
+        Start from a fitted model of biases alone, not from zero.
+    shuffle : bool
+        Visit the blocks of ratings in a new order each epoch.
+    early_stopping : bool, optional
+        Stop on held-out ratings and go back to the best epoch; `n_epochs` is then an upper limit.
+        By default it is on unless `n_epochs` is given.
+    validation_fraction : float, optional
+        The share held out to learn the penalty and when to stop. By default a tenth, at most
+        50,000 ratings, and none below 500 ratings.
+    n_iter_no_change : int, optional
+        How many epochs may pass without a held-out gain of 0.2%. By default 5, and more for a
+        small `lr_all`.
+    final_epochs : int, optional
+        The last epochs, in which the held-out ratings rejoin, the step is annealed and the
+        parameters are averaged. They count towards `n_epochs`, and by default are half of it.
+    tol : float, optional
+        End the search when the training RMSE falls by no more than this in an epoch.
+    callback : callable, optional
+        Called as ``callback(model, record)`` after each epoch, with a model that can predict and
+        the epoch's row of `history_`. Returning True ends the fit there.
+    n_jobs : int, optional
+        Threads. By default all cores, or a joblib worker's share of them.
+
+    Attributes
+    ----------
+    pu, qi, bu, bi : arrays
+        Factors and biases, by inner id.
+    new_user_bias_, new_item_bias_ : float
+        The bias of a user or item that training never saw.
+    history_ : DataFrame
+        One row per epoch: epoch, phase, train_rmse, valid_rmse, penalty and seconds.
+
+    Examples
+    --------
+    >>> from adaerror_surprise import AdaErrorSVD, synthetic_ratings
+    >>> model = AdaErrorSVD(random_state=0).fit(synthetic_ratings(5_000, 200, 100))
+    >>> 1 <= model.predict(3, 7).est <= 5
+    True
+    >>> model.predict("nobody", 7).details
+    {'was_impossible': False, 'unknown': 'user'}
+    """
+
+    @classmethod
+    def paper(cls, **params: Any) -> Self:
+        """Return Algorithm 1 of Li et al. (WWW 2018) with its published settings.
+
+        This is a preset of ordinary parameters, any of which `params` may replace. The paper
+        gives no starting distribution; this one is N(0, 0.01²).
+        """
+        published: dict[str, Any] = {
+            "n_factors": 500,
+            "n_epochs": 1000,
+            "tol": 1e-5,
+            "reg_all": 0.02,
+            "ada_lambda": None if "lr_all" in params else 0.01,
+            "ada_beta": 1e-4,
+            "ada_epsilon": 1e-8,
+            "init_std_dev": 0.01,
+            "biased": False,
+            "priors": False,
+            "baseline_start": False,
+            "shuffle": False,
+            "final_epochs": 0,
+        }
+        return cls(**published | params)
+
+    def _optimizer(self) -> tuple[str, float]:
+        return "adaerror", 0.0

@@ -1,0 +1,18 @@
+"""The interface that baseline, avx2 and avx512 share."""
+
+import numpy as np
+
+def run_rounds(
+    sgd: object, step: object, shifts: np.ndarray, counters: np.ndarray, block_losses: np.ndarray
+) -> None: ...
+def pair_dots(
+    left: np.ndarray,
+    left_rows: np.ndarray,
+    right: np.ndarray,
+    right_rows: np.ndarray,
+    out: np.ndarray,
+) -> None: ...
+def sum_rows(
+    starts: np.ndarray, members: np.ndarray, source: np.ndarray, scales: np.ndarray, out: np.ndarray
+) -> None: ...
+def one_dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> float: ...

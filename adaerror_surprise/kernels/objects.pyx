@@ -1,0 +1,19 @@
+"""Bulk conversion from Python containers, where an interpreted loop would cost more than a fit."""
+
+import numpy as np
+
+
+def flatten_pairs(list rows):
+    """Return (lengths, ints, floats) from lists of (int, float) pairs."""
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    ints, floats = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum(), np.float64)
+    cdef int[::1] ints_out = ints
+    cdef double[::1] floats_out = floats
+    cdef Py_ssize_t at = 0
+    for row in rows:
+        for first, second in row:
+            if at == ints_out.shape[0]:
+                raise RuntimeError("The ratings changed while they were being read.")
+            ints_out[at], floats_out[at] = first, second
+            at += 1
+    return lengths, ints, floats

@@ -1,0 +1,21 @@
+import numpy as np
+
+def group_by(
+    keys: np.ndarray, values: np.ndarray, n_keys: int
+) -> tuple[np.ndarray, np.ndarray]: ...
+def fill_batches(
+    leads: np.ndarray,
+    others: np.ndarray,
+    positions: np.ndarray,
+    batch_sizes: np.ndarray,
+    last_batch: np.ndarray,
+    seed: int,
+) -> None: ...
+def sort_into_blocks(
+    starts: np.ndarray,
+    by_lead: np.ndarray,
+    others: np.ndarray,
+    lead_groups: np.ndarray,
+    other_groups: np.ndarray,
+    n_groups: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...

@@ -1,0 +1,120 @@
+"""Put entries in order: by row, or into blocks and batches that share no row."""
+
+from libc.stdint cimport uint64_t
+
+import numpy as np
+
+
+cdef enum:
+    BATCH = 16
+    LOOK_AHEAD = 4
+
+cdef struct Entry:
+    int lead
+    int other
+    int position
+
+
+def group_by(const int[::1] keys, const int[::1] values, Py_ssize_t n_keys):
+    """Return (starts, members): key n has the values members[starts[n]:starts[n + 1]]."""
+    starts = np.zeros(n_keys + 2, np.int32)
+    members = np.empty(keys.shape[0], np.int32)
+    cdef int[::1] cursor = starts, out = members
+    cdef Py_ssize_t n
+    with nogil:
+        for n in range(keys.shape[0]):
+            cursor[keys[n] + 2] += 1
+        for n in range(n_keys):
+            cursor[n + 2] += cursor[n + 1]
+        for n in range(keys.shape[0]):
+            out[cursor[keys[n] + 1]] = values[n]
+            cursor[keys[n] + 1] += 1
+    return starts[:n_keys + 1], members
+
+
+cdef inline void shuffle(Entry* entries, Py_ssize_t n, uint64_t* state) noexcept nogil:
+    cdef Py_ssize_t pick
+    while n > 1:
+        state[0] = state[0] * 6364136223846793005ULL + 1442695040888963407ULL
+        pick = ((state[0] >> 32) * <uint64_t>n) >> 32
+        n -= 1
+        entries[n], entries[pick] = entries[pick], entries[n]
+
+
+def fill_batches(
+    int[::1] leads, int[::1] others, int[::1] positions, unsigned char[::1] batch_sizes,
+    int[::1] last_batch, uint64_t seed,
+):
+    """Reorder one block, sorted by lead row, into batches that share no row.
+
+    Each lane of the batches stays with one lead row until its entries run out, which keeps that
+    row in the fastest cache. A batch's size is written at its first entry. `last_batch` is
+    scratch space with a zero for each other row.
+    """
+    cdef Py_ssize_t n = leads.shape[0], taken = 0, written = 0, first, at, limit
+    cdef int[:, ::1] scratch = np.empty((n + 1, 3), np.int32)
+    cdef Entry* entries = <Entry*>&scratch[0, 0]
+    cdef Py_ssize_t[BATCH] next_of, stop_of
+    cdef int lane, batch = 0
+    cdef Entry entry
+    with nogil:
+        for at in range(n):
+            entries[at] = Entry(leads[at], others[at], positions[at])
+        for lane in range(BATCH):
+            next_of[lane] = stop_of[lane] = 0
+        while written < n:
+            batch += 1
+            first = written
+            for lane in range(BATCH):
+                if next_of[lane] == stop_of[lane]:
+                    next_of[lane] = taken
+                    while taken < n and entries[taken].lead == entries[next_of[lane]].lead:
+                        taken += 1
+                    stop_of[lane] = taken
+                    shuffle(entries + next_of[lane], taken - next_of[lane], &seed)
+                at = next_of[lane]
+                limit = min(stop_of[lane], at + LOOK_AHEAD)
+                while at < limit and last_batch[entries[at].other] == batch:
+                    at += 1
+                if at == limit:
+                    continue
+                entry = entries[at]
+                entries[at] = entries[next_of[lane]]
+                next_of[lane] += 1
+                last_batch[entry.other] = batch
+                leads[written], others[written] = entry.lead, entry.other
+                positions[written] = entry.position
+                written += 1
+            batch_sizes[first] = written - first
+        for at in range(n):
+            last_batch[others[at]] = 0
+
+
+def sort_into_blocks(
+    const int[::1] starts, const int[::1] by_lead, const int[::1] others,
+    const int[::1] lead_groups, const int[::1] other_groups, int n_groups,
+):
+    """Return (block_starts, leads, others, positions), sorted by block and then by lead row.
+
+    Lead row n has the entries by_lead[starts[n]:starts[n + 1]].
+    """
+    cdef Py_ssize_t n = by_lead.shape[0], lead, at, block, to
+    block_starts = np.zeros(n_groups * n_groups + 2, np.int32)
+    columns = [np.empty(n, np.int32) for _ in range(3)]
+    cdef int[::1] cursor = block_starts, gathered = np.empty(n, np.int32)
+    cdef int[::1] leads_out = columns[0], others_out = columns[1], positions_out = columns[2]
+    with nogil:
+        for at in range(n):
+            gathered[at] = others[by_lead[at]]
+        for lead in range(lead_groups.shape[0]):
+            for at in range(starts[lead], starts[lead + 1]):
+                cursor[lead_groups[lead] * n_groups + other_groups[gathered[at]] + 2] += 1
+        for block in range(n_groups * n_groups):
+            cursor[block + 2] += cursor[block + 1]
+        for lead in range(lead_groups.shape[0]):
+            for at in range(starts[lead], starts[lead + 1]):
+                block = lead_groups[lead] * n_groups + other_groups[gathered[at]]
+                to = cursor[block + 1]
+                cursor[block + 1] += 1
+                leads_out[to], others_out[to], positions_out[to] = lead, gathered[at], by_lead[at]
+    return block_starts[:n_groups * n_groups + 1], *columns

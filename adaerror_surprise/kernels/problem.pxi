@@ -1,0 +1,99 @@
+# What the SGD loop works on. training/sgd.py holds the same things as Python objects.
+
+cdef enum:
+    BATCH = 16
+
+cdef enum Rule:
+    CONSTANT, ADAERROR, TWO_RATE, ADAGRAD, ADADELTA, RMSPROP, ADAM
+
+RULES = {
+    "constant": CONSTANT, "adaerror": ADAERROR, "two_rate": TWO_RATE, "adagrad": ADAGRAD,
+    "adadelta": ADADELTA, "rmsprop": RMSPROP, "adam": ADAM,
+}
+
+cdef struct Row:
+    float bias
+    float bias_prior
+    float bias_rate
+    float bias_penalty
+    float rate
+    float penalty
+    float visits
+    float unused
+
+cdef struct Side:
+    float* factors
+    const float* priors
+    float* moments
+    Row* rows
+
+cdef struct Step:
+    Rule rule
+    float rate
+    float floor
+    float epsilon
+    float threshold
+
+cdef struct Problem:
+    Side users
+    Side items
+    Step step
+    const int* user_of
+    const int* item_of
+    const unsigned char* batch_sizes
+    const float* targets
+    const float* weights
+    float* accumulators
+    Py_ssize_t width
+    Py_ssize_t stride
+    bint biased
+    bint rows_differ
+
+# One side of a batch: a row becomes keep * itself + gain * its partner + shrink * its prior.
+cdef struct Lanes:
+    int[BATCH] rows
+    float[BATCH] rate, penalty, keep, gain, shrink
+
+cdef struct Batch:
+    Lanes users, items
+    float[BATCH] targets, weights, scores, accumulated, rates, pulls, total_losses
+
+
+cdef float* start_of(array) except? NULL:
+    cdef float[::1] flat
+    if array is None:
+        return NULL
+    flat = array.reshape(-1, copy=False)
+    return &flat[0]
+
+
+cdef Side unpack_side(side) except *:
+    cdef Row[::1] rows = side.rows
+    return Side(start_of(side.factors), start_of(side.priors), start_of(side.moments), &rows[0])
+
+
+cdef Problem unpack(sgd, step) except *:
+    cdef const int[::1] user_of = sgd.schedule.users, item_of = sgd.schedule.items
+    cdef const unsigned char[::1] batch_sizes = sgd.schedule.batch_sizes
+    cdef Problem problem
+    problem.users, problem.items = unpack_side(sgd.users), unpack_side(sgd.items)
+    problem.step = Step(RULES[step.rule], step.rate, step.floor, step.epsilon, step.threshold)
+    problem.user_of, problem.item_of = &user_of[0], &item_of[0]
+    problem.batch_sizes = &batch_sizes[0]
+    problem.targets, problem.weights = start_of(sgd.targets), start_of(sgd.weights)
+    problem.accumulators = start_of(sgd.accumulators)
+    problem.width = (sgd.users.n_factors + LANES - 1) // LANES * LANES
+    problem.stride = sgd.users.factors.shape[1]
+    problem.biased = sgd.biased
+    problem.rows_differ = rows_differ(problem.users.rows, len(sgd.users.rows)) or rows_differ(
+        problem.items.rows, len(sgd.items.rows)
+    )
+    return problem
+
+
+cdef bint rows_differ(const Row* rows, Py_ssize_t n_rows) noexcept:
+    cdef Py_ssize_t n
+    for n in range(n_rows):
+        if rows[n].rate != rows[0].rate or rows[n].penalty != rows[0].penalty:
+            return True
+    return False

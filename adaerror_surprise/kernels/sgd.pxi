@@ -1,0 +1,184 @@
+# The one SGD loop.
+
+from libc.string cimport memcpy, memset
+
+
+cdef extern from "counters.h" nogil:
+    int counter_next(int* counter)
+    void counter_await(int* counter, int value)
+
+
+cdef struct Move:
+    vec keep, gain, shrink
+
+
+cdef inline void copy_lanes(void* target, const void* source, Py_ssize_t most) noexcept nogil:
+    """Copy a batch's worth of 32-bit values, but no more than `most`."""
+    cdef Py_ssize_t part
+    if most < BATCH:
+        memcpy(target, source, 4 * most)
+        return
+    for part in range(BATCH // LANES):
+        vec_store(<float*>target + part * LANES, vec_load(<const float*>source + part * LANES))
+
+
+cdef inline void load_rates(Lanes* lanes, const Row* rows, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(size):
+        lanes.rate[lane] = rows[lanes.rows[lane]].rate
+        lanes.penalty[lane] = rows[lanes.rows[lane]].penalty
+
+
+cdef inline void load_batch(
+    const Problem* problem, Batch* batch, Py_ssize_t first, Py_ssize_t size, Py_ssize_t stop
+) noexcept nogil:
+    """Lanes past `size` hold other entries of this block, which no other thread touches."""
+    copy_lanes(batch.users.rows, problem.user_of + first, stop - first)
+    copy_lanes(batch.items.rows, problem.item_of + first, stop - first)
+    copy_lanes(batch.targets, problem.targets + first, stop - first)
+    copy_lanes(batch.accumulated, problem.accumulators + first, stop - first)
+    if problem.weights != NULL:
+        copy_lanes(batch.weights, problem.weights + first, stop - first)
+    if problem.rows_differ:
+        load_rates(&batch.users, problem.users.rows, size)
+        load_rates(&batch.items, problem.items.rows, size)
+
+
+cdef inline void score_batch(const Problem* problem, Batch* batch, Py_ssize_t size) noexcept nogil:
+    cdef (float*)[4] p, q
+    cdef Py_ssize_t first = 0, lane
+    if problem.biased:
+        for lane in range(size):
+            batch.targets[lane] -= (
+                problem.users.rows[batch.users.rows[lane]].bias
+                + problem.items.rows[batch.items.rows[lane]].bias
+            )
+    while first < size:
+        for lane in range(4):
+            p[lane] = problem.users.factors + batch.users.rows[first + lane] * problem.stride
+            q[lane] = problem.items.factors + batch.items.rows[first + lane] * problem.stride
+        four_dots(p, q, problem.width, batch.scores + first)
+        first += 4
+
+
+cdef inline Move move_of(const Lanes* lanes, Py_ssize_t lane) noexcept nogil:
+    return Move(vec_all(lanes.keep[lane]), vec_all(lanes.gain[lane]), vec_all(lanes.shrink[lane]))
+
+
+cdef inline void move_vectors(
+    const Problem* problem, Py_ssize_t u, Py_ssize_t i, Move user, Move item, bint has_priors
+) noexcept nogil:
+    cdef vec p = vec_load(problem.users.factors + u), q = vec_load(problem.items.factors + i)
+    cdef vec new_p = vec_mul_add(user.gain, q, vec_mul(user.keep, p))
+    cdef vec new_q = vec_mul_add(item.gain, p, vec_mul(item.keep, q))
+    if has_priors:
+        new_p = vec_mul_add(user.shrink, vec_load(problem.users.priors + u), new_p)
+        new_q = vec_mul_add(item.shrink, vec_load(problem.items.priors + i), new_q)
+    vec_store(problem.users.factors + u, new_p)
+    vec_store(problem.items.factors + i, new_q)
+
+
+cdef inline void move_factors(
+    const Problem* problem, const Batch* batch, Py_ssize_t size, bint has_priors
+) noexcept nogil:
+    cdef Move user, item
+    cdef Py_ssize_t lane, u, i, f, part
+    for lane in range(size):
+        u, i = batch.users.rows[lane] * problem.stride, batch.items.rows[lane] * problem.stride
+        user, item = move_of(&batch.users, lane), move_of(&batch.items, lane)
+        f = 0
+        while f + 4 * LANES <= problem.width:
+            for part in range(4):
+                move_vectors(problem, u + f, i + f, user, item, has_priors)
+                f += LANES
+        while f < problem.width:
+            move_vectors(problem, u + f, i + f, user, item, has_priors)
+            f += LANES
+
+
+cdef inline void step_bias(Row* row, float rate, float pull) noexcept nogil:
+    cdef float step = rate * row.bias_rate
+    row.bias += step * pull + scalar_min(step * row.bias_penalty, 1) * (row.bias_prior - row.bias)
+
+
+cdef inline void move_biases(
+    const Problem* problem, const Batch* batch, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(size):
+        step_bias(problem.users.rows + batch.users.rows[lane], batch.rates[lane], batch.pulls[lane])
+        step_bias(problem.items.rows + batch.items.rows[lane], batch.rates[lane], batch.pulls[lane])
+
+
+cdef double run_block(const Problem* shared, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    """Per batch: score all entries, size all steps, then move. No entry waits on the last."""
+    cdef Problem problem = shared[0]  # A private copy can stay in registers.
+    cdef Batch batch
+    cdef float[2 * BATCH] ones_then_zeros
+    cdef Py_ssize_t lane, size
+    cdef double total = 0
+    if first == stop:
+        return 0
+    memset(&batch, 0, sizeof(batch))
+    for lane in range(BATCH):
+        ones_then_zeros[lane], ones_then_zeros[BATCH + lane], batch.weights[lane] = 1, 0, 1
+        batch.users.rows[lane] = problem.user_of[first]
+        batch.items.rows[lane] = problem.item_of[first]
+    load_rates(&batch.users, problem.users.rows, BATCH)
+    load_rates(&batch.items, problem.items.rows, BATCH)
+
+    while first < stop:
+        size = problem.batch_sizes[first]
+        load_batch(&problem, &batch, first, size, stop)
+        score_batch(&problem, &batch, size)
+        for lane in range(BATCH // LANES):
+            size_steps(&problem.step, &batch, lane * LANES, ones_then_zeros + BATCH - size)
+        copy_lanes(problem.accumulators + first, batch.accumulated, stop - first)
+        first += size
+        if problem.step.rule >= ADAGRAD:
+            move_by_moments(shared, &batch, size)
+            continue
+        # Two calls with a constant, so that each compiles to a loop with no branch.
+        if problem.users.priors == NULL:
+            move_factors(&problem, &batch, size, False)
+        else:
+            move_factors(&problem, &batch, size, True)
+        if problem.biased:
+            move_biases(&problem, &batch, size)
+
+    for lane in range(BATCH):
+        total += batch.total_losses[lane]
+    return total
+
+
+def run_rounds(
+    sgd, step, const int[::1] shifts, int[::1] counters, double[:, ::1] block_losses
+):
+    """Visit one round of blocks per shift. Several threads may share the call's arguments.
+
+    `counters` starts at zero: the next block to hand out, then the rounds that each user group
+    and each item group has finished. A block waits for the two before it that share its rows,
+    so the result is the same for any number of threads.
+    """
+    cdef Problem problem = unpack(sgd, step)
+    cdef const int[:, :, ::1] bounds = sgd.schedule.bounds
+    cdef int n_groups = bounds.shape[0], ticket, turn, row, column
+    cdef int* user_rounds = &counters[1]
+    cdef int* item_rounds = user_rounds + n_groups
+    cdef unsigned mode
+    with nogil:
+        mode = flush_denormals()
+        while True:
+            ticket = counter_next(&counters[0])
+            turn, row = ticket // n_groups, ticket % n_groups
+            if turn >= shifts.shape[0]:
+                break
+            column = (row + shifts[turn]) % n_groups
+            counter_await(user_rounds + row, turn)
+            counter_await(item_rounds + column, turn)
+            block_losses[row, column] = run_block(
+                &problem, bounds[row, column, 0], bounds[row, column, 1]
+            )
+            counter_next(user_rounds + row)
+            counter_next(item_rounds + column)
+        restore_denormals(mode)

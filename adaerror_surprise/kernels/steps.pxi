@@ -1,0 +1,39 @@
+# From a batch's scores to its steps: the loss, the step rule and the penalty, a vector at a time.
+
+cdef inline void plan_moves(Lanes* lanes, Py_ssize_t at, vec rate, vec pull) noexcept nogil:
+    cdef vec step = vec_mul(rate, vec_load(lanes.rate + at))
+    # A larger shrink would carry a row past its prior and flip its sign.
+    cdef vec shrink = vec_min(vec_mul(step, vec_load(lanes.penalty + at)), vec_all(1))
+    vec_store(lanes.shrink + at, shrink)
+    vec_store(lanes.keep + at, vec_sub(vec_all(1), shrink))
+    vec_store(lanes.gain + at, vec_mul(step, pull))
+
+
+cdef inline vec rate_of(const Step* step, vec loss, vec accumulated) noexcept nogil:
+    cdef vec rate = vec_all(step.rate)
+    if step.rule == ADAERROR:
+        rate = vec_div(rate, vec_sqrt(vec_add(accumulated, vec_all(step.epsilon))))
+        return vec_add(rate, vec_all(step.floor))
+    if step.rule == TWO_RATE:
+        return vec_mul(
+            rate, vec_if_above(loss, vec_all(step.threshold), vec_all(0.9), vec_all(1.1))
+        )
+    return rate
+
+
+cdef inline void size_steps(
+    const Step* step, Batch* batch, Py_ssize_t at, const float* in_batch
+) noexcept nogil:
+    """Work out the lanes from `at` on. `in_batch` is 0 for lanes past the batch's end."""
+    cdef vec weight = vec_mul(vec_load(batch.weights + at), vec_load(in_batch + at))
+    cdef vec error = vec_sub(vec_load(batch.targets + at), vec_load(batch.scores + at))
+    cdef vec pull = vec_mul(weight, error)  # Minus half the loss's derivative by the score.
+    cdef vec loss = vec_mul(pull, error)
+    cdef vec accumulated = vec_add(vec_load(batch.accumulated + at), loss)
+    cdef vec rate = vec_if_above(weight, vec_all(0), rate_of(step, loss, accumulated), vec_all(0))
+    vec_store(batch.accumulated + at, accumulated)
+    vec_store(batch.total_losses + at, vec_add(vec_load(batch.total_losses + at), loss))
+    vec_store(batch.rates + at, rate)
+    vec_store(batch.pulls + at, pull)
+    plan_moves(&batch.users, at, rate, pull)
+    plan_moves(&batch.items, at, rate, pull)

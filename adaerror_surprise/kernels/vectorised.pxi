@@ -1,0 +1,8 @@
+# Everything that is compiled once per instruction set.
+
+include "vector.pxi"
+include "problem.pxi"
+include "steps.pxi"
+include "moments.pxi"
+include "sgd.pxi"
+include "products.pxi"

@@ -1,0 +1,86 @@
+"""A thread pool for kernels that release the GIL."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`. None is every core that this process, or joblib worker, should use."""
+    cores = joblib.cpu_count()
+    if n_jobs is not None:
+        return min(n_jobs, cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+    share = os.environ.get("OMP_NUM_THREADS", "")  # joblib sets it in its worker processes.
+    if share.isdecimal():
+        return min(max(int(share), 1), cores)
+    return 1 if joblib.parallel.get_active_backend()[0].nesting_level else cores
+
+
+class _SerialBlas:
+    """Keep BLAS on one thread while any pool is open: its idle threads spin on our cores."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limit: Any = None
+
+    @functools.cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def hold(self) -> None:
+        with self._lock:
+            if self._holders == 0:
+                self._limit = self._libraries.limit(limits=1)
+            self._holders += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                self._limit.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
+class Threads:
+    """A context in which work runs on the calling thread and on `count - 1` helpers."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._helpers = ThreadPoolExecutor(max(count - 1, 1))
+
+    def __enter__(self) -> Self:
+        _SERIAL_BLAS.hold()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _SERIAL_BLAS.release()
+        self._helpers.shutdown(cancel_futures=True)
+
+    def each(self, work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
+        """Call `work` on every task, in no fixed order."""
+        queue = list(tasks)
+        pending = iter(queue)
+
+        def drain() -> None:
+            try:
+                for task in pending:
+                    work(task)
+            finally:
+                queue.clear()  # After an error or Ctrl-C, the other threads take no new task.
+
+        helpers = [self._helpers.submit(drain) for _ in range(min(self.count, len(queue)) - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

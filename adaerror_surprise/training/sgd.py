@@ -1,0 +1,98 @@
+"""The state that SGD works on, and one pass over it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import kernels
+from ..threads import Threads
+from .schedule import Schedule
+
+# The layout of the kernel's `Row`. Rates multiply the step rule's; penalties are per visit.
+ROW = np.dtype(
+    [
+        (name, np.float32)
+        for name in (
+            *("bias", "bias_prior", "bias_rate", "bias_penalty"),
+            *("rate", "penalty", "visits", "unused"),
+        )
+    ]
+)
+MOMENT_RULES = ("adagrad", "adadelta", "rmsprop", "adam")
+# About a tenth of a second's work, after which Python can notice Ctrl-C.
+_FLOATS_PER_CALL = 1e9
+
+
+class Step(NamedTuple):
+    """A step rule and its constants for one epoch."""
+
+    rule: str
+    rate: float
+    floor: float = 0.0  # Added to AdaError's rate.
+    epsilon: float = 0.0
+    threshold: float = 0.0  # The loss above which the two-rate rule slows down.
+
+
+class Side:
+    """The parameters of all users, or of all items, numbered as in the schedule."""
+
+    def __init__(self, n_rows: int, n_factors: int) -> None:
+        self.n_factors = n_factors
+        self.factors = kernels.padded_zeros(n_rows, n_factors)
+        self.rows = np.zeros(n_rows, ROW)
+        self.rows["rate"] = self.rows["bias_rate"] = 1
+        self.priors: np.ndarray | None = None  # What the penalty pulls towards, if not zero.
+        self.moments: np.ndarray | None = None
+
+
+@dataclass
+class Sgd:
+    """A factor model and the entries to fit it to, in the schedule's order."""
+
+    schedule: Schedule
+    users: Side
+    items: Side
+    targets: np.ndarray
+    biased: bool = False
+    weights: np.ndarray | None = None  # They scale the loss; an entry of weight 0 is skipped.
+    accumulators: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.accumulators = np.zeros_like(self.targets)
+
+    def errors(self, entries: np.ndarray) -> np.ndarray:
+        """Return target minus score for the chosen entries."""
+        users, items = self.schedule.users[entries], self.schedule.items[entries]
+        biases = self.users.rows["bias"][users] + self.items.rows["bias"][items]
+        dots = kernels.pair_dots(self.users.factors, users, self.items.factors, items)
+        return self.targets[entries] - biases - dots
+
+    def state(self) -> list[np.ndarray]:
+        """Return the arrays that an epoch changes."""
+        sides = [(side.factors, side.rows, side.moments) for side in (self.users, self.items)]
+        return [self.accumulators, *(part for side in sides for part in side if part is not None)]
+
+    def run_epoch(self, step: Step, shifts: np.ndarray, threads: Threads) -> float:
+        """Visit every entry once and return the summed loss.
+
+        `shifts` orders the rounds: shift s pairs each user group g with item group g + s.
+        """
+        n_groups, stride = self.schedule.n_groups, self.users.factors.shape[1]
+        for side in (self.users, self.items):
+            if step.rule in MOMENT_RULES and side.moments is None:
+                side.moments = np.zeros((len(side.rows), 2, stride + 1), np.float32)
+        losses = np.zeros((n_groups, n_groups))
+
+        def run_rounds(part: np.ndarray) -> None:
+            counters = np.zeros(1 + 2 * n_groups, np.int32)
+            threads.each(
+                lambda _: kernels.vectorised.run_rounds(self, step, part, counters, losses),
+                range(min(threads.count, n_groups)),
+            )
+
+        n_calls = min(math.ceil(len(self.targets) * stride / _FLOATS_PER_CALL), n_groups)
+        for part in np.array_split(shifts.astype(np.int32), n_calls):
+            run_rounds(part)
+        return float(losses.sum())
