@@ -85,7 +85,10 @@ def _copy_as_utf8(path: Path, copy: Path, encoding: str) -> None:
     """DuckDB reads few encodings and compressions, and takes some file names for patterns."""
     opener = _OPENERS.get(path.suffix.lower(), open)
     try:
-        with opener(path, "rt", encoding=encoding) as source, copy.open("w", encoding="utf-8") as to:
+        with (
+            opener(path, "rt", encoding=encoding) as source,
+            copy.open("w", encoding="utf-8") as to,
+        ):
             to.write(source.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(source, to, 1 << 18)
     except UnicodeError as error:
@@ -185,12 +188,12 @@ class _TextTable:
         cells = [f"c{n}" for n in range(width + 1)]
         filled = " OR ".join(f"trim({cell}, ' \t') <> ''" for cell in cells)
         selected = ", ".join(f"{cells[n]} AS {role}_" for role, n in chosen.items())
-        batches = self._database.execute(
+        batches = self._database.sql(
             f"SELECT {selected}, coalesce(trim({cells[-1]}) <> '', false) AS long FROM read_csv("
             "$path, auto_detect = false, header = false, null_padding = true, strict_mode = false, "
             "parallel = $parallel, delim = $delim, quote = $quote, escape = $escape, skip = $skip, "
             f"columns = $columns) WHERE c0 > ' ~' OR {filled}",
-            {
+            params={
                 "path": str(self._path),
                 "parallel": not self._has_quotes(),
                 "skip": lines_above,
@@ -250,7 +253,9 @@ def _shrink(texts: pa.Array, role: str) -> pa.Array:
 def _join(parts: list[pa.Array]) -> Any:
     if all(part.type == pa.int64() for part in parts):
         return pa.chunked_array(parts).to_numpy()
-    encoded = [p.cast(pa.string()).dictionary_encode() if p.type == pa.int64() else p for p in parts]
+    encoded = [
+        p.cast(pa.string()).dictionary_encode() if p.type == pa.int64() else p for p in parts
+    ]
     whole = pa.chunked_array(encoded).unify_dictionaries().combine_chunks()
     trimmed = pc.utf8_trim_whitespace(whole.dictionary)
     labels = pc.if_else(pc.equal(trimmed, ""), None, trimmed).dictionary_encode()

@@ -125,7 +125,10 @@ class Ratings:
 
         check_choice("decimal", decimal, (None, ".", ","))
         wanted = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-        with open_table(Path(path).expanduser(), wanted, sep, header, encoding) as (columns, locate):
+        with open_table(Path(path).expanduser(), wanted, sep, header, encoding) as (
+            columns,
+            locate,
+        ):
             return cls._from_columns(
                 columns, locate, rating_scale, duplicates, date_format, decimal
             )
@@ -256,10 +259,14 @@ class Ratings:
         return float(self.values.mean())
 
     @cached_property
+    def value_range(self) -> Scale:
+        return float(self.values.min(initial=np.inf)), float(self.values.max(initial=-np.inf))
+
+    @cached_property
     def rating_scale(self) -> Scale:
         """The declared scale, widened to hold every rating."""
-        lowest, highest = self.declared_scale or (np.inf, -np.inf)
-        return float(self.values.min(initial=lowest)), float(self.values.max(initial=highest))
+        declared, (lowest, highest) = self.declared_scale or self.value_range, self.value_range
+        return min(declared[0], lowest), max(declared[1], highest)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the columns user, item, rating and, if there is one, timestamp."""

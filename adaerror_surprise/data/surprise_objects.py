@@ -69,7 +69,13 @@ def trainset_columns(trainset: Trainset) -> tuple[IdMap, IdMap, np.ndarray, np.n
     counts, item_codes, values = objects.flatten_pairs(rows)
     if len(values) and not 0 <= item_codes.min() <= item_codes.max() < len(items):
         raise ValueError(f"The Trainset has inner item ids outside 0 to {len(items) - 1}.")
-    return users, items, np.repeat(np.arange(len(users), dtype=np.int32), counts), item_codes, values
+    return (
+        users,
+        items,
+        np.repeat(np.arange(len(users), dtype=np.int32), counts),
+        item_codes,
+        values,
+    )
 
 
 def _id_map(code_by_id: dict[Any, int], count: int) -> IdMap:

@@ -117,7 +117,9 @@ class Estimator(AlgoBase):
             uids, iids, truths = tuple_columns(list(testset))
             users, items = self._codes(uids, iids)
             kinds = [self._details(*sides) for sides in itertools.product((False, True), repeat=2)]
-            details = map(dict.copy, map(kinds.__getitem__, (2 * (users < 0) + (items < 0)).tolist()))
+            details = map(
+                dict.copy, map(kinds.__getitem__, (2 * (users < 0) + (items < 0)).tolist())
+            )
             estimates = self._predict_codes(users, items, True).tolist()
             rows = zip(uids, iids, truths, estimates, details, strict=True)
             return list(map(tuple.__new__, itertools.repeat(Prediction), rows))

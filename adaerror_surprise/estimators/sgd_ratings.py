@@ -24,11 +24,11 @@ class SgdRatingModel(Estimator, RatingSettings):
 
     def _fit(self, data: Ratings) -> None:
         self._check_settings()
-        optimizer, decay = self._optimizer()
+        optimizer = self._optimizer()
         rng = generator_from(self.random_state)
         _check_ratings(data)
         with Threads(thread_count(self.n_jobs)) as threads:
-            learner = RatingLearner(data, self, optimizer, decay, rng, threads)
+            learner = RatingLearner(data, self, optimizer, rng, threads)
 
             def after_epoch(record: Record) -> object:
                 assert self.callback is not None
@@ -37,7 +37,11 @@ class SgdRatingModel(Estimator, RatingSettings):
                 return self.callback(model, record)
 
             self.history_ = run_epochs(
-                learner, learner.stopping, self.callback and after_epoch, self.verbose, self.n_epochs
+                learner,
+                learner.stopping,
+                self.callback and after_epoch,
+                self.verbose,
+                self.n_epochs,
             )
             self._take(learner.factors())
 
@@ -47,6 +51,10 @@ class SgdRatingModel(Estimator, RatingSettings):
 
     def _can_estimate_unknown(self) -> bool:
         return self._biased
+
+    def _clip_range(self) -> tuple[float, float]:
+        lowest, highest = self._data.value_range
+        return (lowest, highest) if lowest == highest else self._data.rating_scale
 
     def _estimates(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         new_users, new_items = users < 0, items < 0
@@ -73,7 +81,7 @@ def _check_ratings(data: Ratings) -> None:
         raise ValueError(
             "The data has no rating column. For clicks or purchases, use AdaErrorTopN."
         )
-    lowest, highest = data.values.min(), data.values.max()
+    lowest, highest = data.value_range
     if lowest == highest and len(data) > 1:
         warnings.warn(
             f"Every rating is {lowest:g}, so every prediction will be. For clicks or purchases, "

@@ -4,10 +4,14 @@ cdef inline void four_dots_of_any_width(
     float** p, float** q, Py_ssize_t width, float* out
 ) noexcept nogil:
     cdef Py_ssize_t whole = width // LANES * LANES, lane, f
+    cdef double rest  # Products are exact in it, so no choice of the compiler's changes a bit.
     four_dots(p, q, whole, out)
-    for f in range(whole, width):
+    if whole < width:
         for lane in range(4):
-            out[lane] += p[lane][f] * q[lane][f]
+            rest = out[lane]
+            for f in range(whole, width):
+                rest += <double>p[lane][f] * q[lane][f]
+            out[lane] = rest
 
 
 cdef inline int check_pair(

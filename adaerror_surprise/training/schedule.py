@@ -22,6 +22,7 @@ class Schedule:
 
     user_slots: np.ndarray  # The new number of each user.
     item_slots: np.ndarray
+    counts: list[np.ndarray]  # The entries of each user, and of each item, by new number.
     users: np.ndarray  # Each entry's user, by its new number.
     items: np.ndarray
     positions: np.ndarray  # Where each entry stood in the input.
@@ -31,6 +32,14 @@ class Schedule:
     @property
     def n_groups(self) -> int:
         return len(self.bounds)
+
+    @property
+    def rows(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.users, self.items
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.user_slots), len(self.item_slots)
 
 
 def build_schedule(
@@ -45,8 +54,8 @@ def build_schedule(
     users_lead = shape[0] >= shape[1]
     flip = slice(None, None, 1 if users_lead else -1)
     (leads, others), (n_leads, n_others) = (users, items)[flip], shape[flip]
-    lead_slots, lead_groups = _balanced_groups(leads, n_leads, n_groups, rng)
-    other_slots, other_groups = _balanced_groups(others, n_others, n_groups, rng)
+    lead_slots, lead_counts, lead_groups = _balanced_groups(leads, n_leads, n_groups, rng)
+    other_slots, other_counts, other_groups = _balanced_groups(others, n_others, n_groups, rng)
 
     starts, by_lead = ordering.group_by(
         lead_slots.take(leads), np.arange(len(leads), dtype=np.int32), n_leads
@@ -70,15 +79,17 @@ def build_schedule(
     user_slots, item_slots = (lead_slots, other_slots)[flip]
     users, items = (leads, others)[flip]
     by_user = bounds if users_lead else bounds.transpose(1, 0, 2).copy()
-    return Schedule(user_slots, item_slots, users, items, positions, batch_sizes, by_user)
+    counts = [lead_counts, other_counts][flip]
+    return Schedule(user_slots, item_slots, counts, users, items, positions, batch_sizes, by_user)
 
 
 def _balanced_groups(
     rows: np.ndarray, n_rows: int, n_groups: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's new number, and by new number a group; groups hold equal entries."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's new number, and by new number its count and group of equal weight."""
     slots = rng.permutation(n_rows).astype(np.int32)
     counts = np.empty(n_rows, np.int64)
     counts[slots] = np.bincount(rows, minlength=n_rows)
     midpoints = np.cumsum(counts) - counts / 2
-    return slots, np.minimum(midpoints * n_groups // len(rows), n_groups - 1).astype(np.int32)
+    groups = np.minimum(midpoints * n_groups // len(rows), n_groups - 1)
+    return slots, counts, groups.astype(np.int32)

@@ -46,10 +46,10 @@ class RatingSettings:
     callback: Callable[[Any, Record], object] | None = None
     n_jobs: int | None = None
 
-    def _given(self, kind: str, part: str) -> float | None:
-        """Return the user's "lr" or "reg" for one of PARTS, or None if it is ours to choose."""
-        own = getattr(self, f"{kind}_{part}")
-        return getattr(self, f"{kind}_all") if own is None else own
+    def _given(self, kind: str, part: str, otherwise: Any = None) -> Any:
+        """Return the user's "lr" or "reg" for one of PARTS, if there is one."""
+        values = getattr(self, f"{kind}_{part}"), getattr(self, f"{kind}_all")
+        return next((value for value in values if value is not None), otherwise)
 
     def _check_settings(self) -> None:
         counts = {"n_epochs": 0, "final_epochs": 0, "n_iter_no_change": 1}

@@ -25,6 +25,10 @@ MOMENT_RULES = ("adagrad", "adadelta", "rmsprop", "adam")
 _FLOATS_PER_CALL = 1e9
 
 
+def root_mean_square(values: np.ndarray) -> float:
+    return math.sqrt(np.mean(np.square(values), dtype=float))
+
+
 class Step(NamedTuple):
     """A step rule and its constants for one epoch."""
 
@@ -62,6 +66,10 @@ class Sgd:
     def __post_init__(self) -> None:
         self.accumulators = np.zeros_like(self.targets)
 
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.users, self.items
+
     def errors(self, entries: np.ndarray) -> np.ndarray:
         """Return target minus score for the chosen entries."""
         users, items = self.schedule.users[entries], self.schedule.items[entries]
@@ -71,7 +79,7 @@ class Sgd:
 
     def state(self) -> list[np.ndarray]:
         """Return the arrays that an epoch changes."""
-        sides = [(side.factors, side.rows, side.moments) for side in (self.users, self.items)]
+        sides = [(side.factors, side.rows, side.moments) for side in self.sides]
         return [self.accumulators, *(part for side in sides for part in side if part is not None)]
 
     def run_epoch(self, step: Step, shifts: np.ndarray, threads: Threads) -> float:
@@ -80,7 +88,7 @@ class Sgd:
         `shifts` orders the rounds: shift s pairs each user group g with item group g + s.
         """
         n_groups, stride = self.schedule.n_groups, self.users.factors.shape[1]
-        for side in (self.users, self.items):
+        for side in self.sides:
             if step.rule in MOMENT_RULES and side.moments is None:
                 side.moments = np.zeros((len(side.rows), 2, stride + 1), np.float32)
         losses = np.zeros((n_groups, n_groups))

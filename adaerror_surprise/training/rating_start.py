@@ -1,0 +1,110 @@
+"""The starting values, rates and penalties of each user's and item's parameters."""
+
+import math
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from .baseline import fit_baseline, leading_factors
+from .penalties import starting_penalties
+from .settings import RatingSettings
+from .sgd import Sgd, root_mean_square
+from .step_rules import plan_steps
+
+_START_LENGTH = 0.85  # Of a random factor vector, in units of the noise's root.
+_SLOW_START_DEVIATION = 0.05
+_LEADING_RANK = 12
+_BIAS_RATE = 0.2
+_BIAS_PENALTY = 1.5  # Times the baseline's, since the factors take over some of the work.
+_HEAVY_ROW = 1000  # A row with this many ratings takes half the automatic step.
+_PARTS = (("pu", "bu"), ("qi", "bi"))
+
+
+class RatingStart:
+    """Sets up an `Sgd` whose targets are centred ratings, and keeps what training needs later."""
+
+    def __init__(
+        self,
+        sgd: Sgd,
+        mean: float,
+        settings: RatingSettings,
+        optimizer: tuple[str, float],
+        rng: np.random.Generator,
+    ) -> None:
+        self._sgd, self._settings, self._mean = sgd, settings, mean
+        kept = np.ones(len(sgd.targets)) if sgd.weights is None else sgd.weights.astype(float)
+        self._pattern = coo_array((kept, sgd.schedule.rows), sgd.schedule.shape)
+        self._baseline = baseline = fit_baseline(self._pattern, sgd.targets)
+        self._noise = baseline.noise or abs(mean) or 1.0
+        self._spread = root_mean_square(sgd.targets)
+        self.size = self._spread if settings.biased else math.hypot(mean, self._spread)
+        self.steps = plan_steps(settings, *optimizer, self._noise, self.size)
+        self.penalties = starting_penalties(sgd.schedule.counts, self._noise)
+        # Biases that the user constrains have to carry their own level, as in SVD.
+        self.free_biases = (
+            settings.biased
+            and settings.baseline_start
+            and all(settings._given("reg", bias) is None for _, bias in _PARTS)
+            and all(settings._given("lr", bias) != 0 for _, bias in _PARTS)
+        )
+        self.offset = baseline.offset if self.free_biases else 0.0
+
+        for side in (0, 1):
+            self._start_rows(side)
+        self.runaway_loss = 100 * (self.size + self._noise + self._start_factors(rng))
+        sgd.targets += np.float32(-self.offset if settings.biased else mean)
+        del self._pattern
+
+    def _start_rows(self, side: int) -> None:
+        settings, rows = self._settings, self._sgd.sides[side].rows
+        factor, bias = _PARTS[side]
+        counts = np.maximum(self._sgd.schedule.counts[side], 1)
+        learned = self._baseline.penalties[side] / counts
+        rows["rate"] = self._relative_rate(factor, counts, 1.0)
+        rows["bias_rate"] = self._relative_rate(bias, counts, _BIAS_RATE * self._noise)
+        rows["penalty"] = settings._given("reg", factor, self.penalties[side])
+        rows["bias_penalty"] = settings._given("reg", bias, _BIAS_PENALTY * learned)
+        if settings.baseline_start and settings.biased and settings._given("lr", bias) != 0:
+            shrink = np.minimum((1 + learned) / (1 + rows["bias_penalty"]), 1)
+            rows["bias"] = shrink * self._effects(side)
+
+    def _effects(self, side: int) -> np.ndarray:
+        return self._baseline.biases[side] + (self._baseline.offset - self.offset) / 2
+
+    def _relative_rate(self, part: str, counts: np.ndarray, automatic: float) -> np.ndarray | float:
+        given = self._settings._given("lr", part)
+        if given is not None:
+            return given / (self.steps.first_step or 1)
+        if self._settings.ada_lambda is not None or self._settings.final_epochs == 0:
+            return 1.0
+        return automatic / (1 + counts / _HEAVY_ROW)
+
+    def _start_factors(self, rng: np.random.Generator) -> float:
+        """Return the size of a random starting score."""
+        settings, k = self._settings, self._settings.n_factors
+        ours = settings.baseline_start and settings.init_std_dev is None and not settings.init_mean
+        # Small steps take many epochs to grow structure out of noise, or to shrink the noise.
+        slow = ours and self.steps.slowness > 1.5
+        deviation = settings.init_std_dev
+        if deviation is None:
+            deviation = _START_LENGTH / math.sqrt(max(k, 1))
+            deviation = min(deviation, _SLOW_START_DEVIATION if slow else math.inf)
+            deviation *= math.sqrt(self._baseline.noise)
+        for side in self._sgd.sides:
+            normal = rng.standard_normal((len(side.rows), k), np.float32)
+            side.factors[:, :k] = settings.init_mean + deviation * normal
+
+        # Without biases, the first factor stands in for them.
+        first = int(ours and not settings.biased and k > 0 and abs(self._mean) > self._spread)
+        if first:
+            root = math.sqrt(abs(self._mean))
+            for side, level in enumerate((math.copysign(root, self._mean), root)):
+                self._sgd.sides[side].factors[:, 0] = level * (1 + self._effects(side) / self._mean)
+        if slow and k > first:
+            users, items = self._sgd.schedule.rows
+            errors = self._sgd.targets - self._baseline.offset
+            errors -= self._baseline.biases[0][users] + self._baseline.biases[1][items]
+            leading = leading_factors(self._pattern, errors, min(k - first, _LEADING_RANK), rng)
+            for side, factors in zip(self._sgd.sides, leading, strict=True):
+                side.factors[:, first : first + factors.shape[1]] += factors
+        return k * settings.init_mean**2 + math.sqrt(k) * deviation**2

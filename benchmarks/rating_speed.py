@@ -1,0 +1,85 @@
+"""AdaErrorSVD's speed beside Surprise's SVD and LIBMF, on each instruction set of this machine."""
+
+import contextlib
+import importlib
+import io
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+from surprise import SVD
+
+from adaerror_surprise import AdaErrorSVD, Ratings, kernels, synthetic_ratings
+from adaerror_surprise.baselines import RSVD
+
+from .common import errors, header, load, row, seconds, split, tuning_split
+
+QUICK = {"n_factors": 32, "n_epochs": 8}
+LIBMF_GRID = {"l2": [0.04, 0.05, 0.06], "eta": [0.05, 0.1], "nr_iters": [8, 10, 14, 20, 30]}
+
+
+def libmf(data: np.ndarray, n_threads: int = 2, l2: float = 0.05, **options: Any) -> Any:
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        from libmf import mf
+
+    penalties = {"lambda_p1": 0, "lambda_q1": 0, "lambda_p2": l2, "lambda_q2": l2}
+    model = mf.MF(k=128, nr_threads=n_threads, nr_bins=20, quiet=True, **penalties, **options)
+    model.fit(data)
+    return model
+
+
+def triples(data: Ratings) -> np.ndarray:
+    return np.c_[data.user_codes, data.item_codes, data.values].astype(np.float32)
+
+
+def libmf_rmse(train: Ratings, test: Ratings, **options: Any) -> float:
+    model = libmf(triples(train), **options)
+    users = train.users.codes(test.users.ids)[test.user_codes]
+    items = train.items.codes(test.items.ids)[test.item_codes]
+    dots = (model.p_factors()[users] * model.q_factors()[items]).sum(axis=1)
+    estimates = np.where((users < 0) | (items < 0), train.mean, dots.clip(*train.rating_scale))
+    return float(np.sqrt(np.mean((estimates - test.values) ** 2)))
+
+
+def update_rates(label: str, data: Ratings, n_threads: int, n_epochs: int) -> None:
+    """Time a long and a short fit of each, so that the set-up cancels."""
+    array = triples(data)
+    plain = partial(RSVD, optimizer="adaerror", n_factors=128, n_jobs=n_threads)
+    times = seconds(
+        *(partial(plain(n_epochs=n).fit, data) for n in (1 + n_epochs, 1)),
+        *(partial(libmf, array, n_threads, nr_iters=n) for n in (1 + n_epochs, 1)),
+    )
+    ours, theirs = (len(data) * n_epochs / (times[n] - times[n + 1]) / 1e6 for n in (0, 2))
+    job = f"Updates a second, k=128, {label}, {n_threads} thread{'s' * (n_threads > 1)}"
+    row(job, f"{ours:.0f} M", f"LIBMF {theirs:.1f} M", f"{ours / theirs:.1f}x")
+
+
+def main() -> None:
+    train, test = split(load("ml-1m"), 0)
+    trainset = train.to_dataset().build_full_trainset()
+    large = synthetic_ratings(10_000_000, 72_000, 10_000)
+    tuning = tuning_split(load("ml-1m"))
+    best = min(ParameterGrid(LIBMF_GRID), key=lambda options: libmf_rmse(*tuning, **options))
+    print(f"LIBMF's best settings are {best}, with RMSE {libmf_rmse(train, test, **best):.4f}.")
+    quick = AdaErrorSVD(random_state=0, n_jobs=2, **QUICK)
+    print(f"{quick} has RMSE {errors(quick, train, test)[0]:.4f}.")
+    arrays, array = (train.user_codes, train.item_codes, train.values), triples(train)
+
+    for name in kernels.SUPPORTED[:-1] or kernels.SUPPORTED:
+        kernels.vectorised = importlib.import_module(f"adaerror_surprise.kernels.{name}")
+        header(f"Job ({name})", "Ours", "Peer", "Ratio")
+        ours, theirs = seconds(
+            lambda: AdaErrorSVD(random_state=0, n_jobs=2).fit(trainset), lambda: SVD().fit(trainset)
+        )
+        job = "Default `fit`, ML-1M Trainset"
+        row(job, f"{ours:.2f} s", f"SVD {theirs:.2f} s", f"{theirs / ours:.1f}x")
+        for label, data, n_epochs in (("ML-1M", train, 30), ("10M synthetic", large, 6)):
+            for n_threads in (1, 2):
+                update_rates(label, data, n_threads, n_epochs)
+        ours, theirs = seconds(
+            lambda: quick.fit(Ratings.from_arrays(*arrays)), lambda: libmf(array, **best), repeats=5
+        )
+        job = "From arrays to LIBMF's best RMSE, ML-1M"
+        row(job, f"{ours:.2f} s", f"LIBMF {theirs:.2f} s", f"{theirs / ours:.1f}x")

@@ -1,0 +1,42 @@
+"""Set up this checkout in .venv, then run the `adaerror` command, the tests or the benchmarks.
+
+python run.py compare [ml-100k | ml-1m | FILE]
+python run.py test [pytest options]
+python run.py bench [NAME ...]
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install() -> None:
+    """Build again only when something that needs building has changed."""
+    kernels = sorted((ROOT / "adaerror_surprise/kernels").iterdir())
+    inputs = [ROOT / "pyproject.toml", ROOT / "setup.py"]
+    inputs += [path for path in kernels if path.suffix in (".pyx", ".pxi", ".h")]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    stamp = VENV / "built-from"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print("Installing into .venv and compiling; this takes a minute or two.", file=sys.stderr)
+    venv.create(VENV, with_pip=True)
+    if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "-e", ".[test]"], cwd=ROOT):
+        sys.exit("The installation failed. It needs Python 3.11 or later and a C compiler.")
+    stamp.write_text(digest)
+
+
+if __name__ == "__main__":
+    install()
+    if sys.argv[1:2] == ["bench"]:
+        sys.exit(subprocess.call([PYTHON, "-m", "benchmarks", *sys.argv[2:]], cwd=ROOT))
+    if sys.argv[1:2] == ["test"]:
+        sys.exit(subprocess.call([PYTHON, "-m", "pytest", *sys.argv[2:]], cwd=ROOT))
+    sys.exit(subprocess.call([PYTHON, "-m", "adaerror_surprise", *sys.argv[1:]]))

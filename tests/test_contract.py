@@ -1,0 +1,190 @@
+"""What every estimator must do."""
+
+import _thread
+import copy
+import pickle
+import threading
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import surprise
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from surprise import model_selection
+
+from adaerror_surprise import AdaErrorSVD, NotFittedError, Ratings, synthetic_ratings
+from adaerror_surprise.baselines import RSVD
+
+MAKERS = {
+    "AdaErrorSVD": AdaErrorSVD,
+    "AdaErrorSVD.paper": partial(AdaErrorSVD.paper, n_factors=20, n_epochs=15),
+    "RSVD": partial(RSVD, n_epochs=10),
+    "RSVD.full": partial(RSVD.full, optimizer="adam", n_epochs=6),
+}
+
+
+@pytest.fixture(params=MAKERS, scope="module")
+def make(request):
+    return partial(MAKERS[request.param], random_state=0)
+
+
+@pytest.fixture(scope="module")
+def model(make, split):
+    return make().fit(split[0])
+
+
+def estimates(model, testset):
+    return [prediction.est for prediction in model.test(testset)]
+
+
+def test_test_and_predict_many_agree_with_predict(model, split):
+    rows = [*split[1][:200], ("new", 3, 2.0), (3, "new", 2.0), ("new", "new", 2.0)]
+    predictions = model.test(iter(rows))
+    assert predictions == [model.predict(*row) for row in rows]
+    assert all(type(prediction) is surprise.Prediction for prediction in predictions)
+    assert len({id(prediction.details) for prediction in predictions}) == len(rows)
+    users, items, _ = zip(*rows, strict=True)
+    assert_array_equal(model.predict_many(users, items), [p.est for p in predictions])
+    assert model.test([]) == []
+    assert model.predict_many([], []).shape == (0,)
+
+
+def test_details_name_the_unknown_side(model):
+    pairs = [(3, 3), ("new", 3), (3, None), ("new", "new")]
+    sides = [model.predict(*pair).details.get("unknown") for pair in pairs]
+    assert sides == [None, "user", "item", "user and item"]
+
+
+def test_ids_are_found_as_int_or_text(model):
+    assert (
+        model.predict("3", np.int32(5))[3:] == model.predict(3, "5")[3:] == model.predict(3, 5)[3:]
+    )
+    assert model.predict("03", 5).details["unknown"] == "user"
+
+
+def test_every_form_of_data_gives_the_same_model(make, model, split):
+    train, test = split
+    frame = train.to_frame()
+    expected = estimates(make().fit(frame), test)
+    assert estimates(make().fit(train.to_dataset()), test) == expected
+    assert estimates(make().fit(train.to_trainset()), test) == estimates(model, test)
+
+
+def test_a_seed_gives_the_same_bits_for_any_n_jobs(make):
+    data = synthetic_ratings(110_000, 1500, 400)
+    rows = list(data)[:500]
+    one, two = (estimates(make(n_jobs=n, n_epochs=14).fit(data), rows) for n in (1, 2))
+    assert one == two
+    assert estimates(make(random_state=1, n_epochs=14).fit(data), rows) != one
+
+
+def test_fit_starts_afresh_and_leaves_the_trainset_alone(make, split):
+    trainset = split[0].to_dataset().build_full_trainset()
+    before = copy.deepcopy((trainset.ur, trainset.ir))
+    reused = make().fit(synthetic_ratings(900, 50, 60))
+    assert reused.fit(trainset) is reused
+    assert reused.trainset is trainset
+    assert estimates(reused, split[1]) == estimates(make().fit(trainset), split[1])
+    assert reused.predict("new", "new")
+    assert (trainset.ur, trainset.ir) == before
+
+
+def test_pickle_and_dump(make, model, split, tmp_path):
+    assert pickle.loads(pickle.dumps(make())).get_params() == make().get_params()
+    surprise.dump.dump(tmp_path / "model", algo=model)
+    loaded = surprise.dump.load(tmp_path / "model")[1]
+    assert loaded.test(split[1]) == model.test(split[1])
+    assert loaded.trainset.to_raw_uid(loaded.trainset.to_inner_uid(3)) == 3
+
+
+def test_parameters_follow_scikit_learn(make, model):
+    assert clone(model).get_params() == make().get_params()
+    assert make().set_params(n_factors=3).n_factors == 3
+    assert "n_factors=3" in repr(make(n_factors=3))
+    with pytest.raises(TypeError, match="n_fatcors"):
+        make(n_fatcors=3)
+    with pytest.raises(ValueError, match="n_fatcors"):
+        make().set_params(n_fatcors=3)
+
+
+def test_use_before_fit(make):
+    with pytest.raises(NotFittedError, match="call fit"):
+        make().predict(1, 1)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"n_factors": -1},
+        {"n_factors": 10**9},
+        {"n_factors": 2.5},
+        {"n_epochs": "many"},
+        {"reg_all": float("nan")},
+        {"lr_all": -0.1},
+        {"n_jobs": 0},
+        {"random_state": "seed"},
+        {"validation_fraction": 1},
+        {"callback": 3},
+    ],
+    ids=str,
+)
+def test_a_bad_parameter_is_named(make, split, bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        make(**bad).fit(split[0])
+
+
+def test_an_empty_set_is_refused(make):
+    with pytest.raises(ValueError, match="empty"):
+        make().fit(pd.DataFrame(columns=["user", "item", "rating"]))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 700), (700, 1), (2, 2)])
+def test_the_smallest_shapes_fit(make, shape):
+    users, items = np.indices(shape).reshape(2, -1)
+    model = make().fit(Ratings.from_arrays(users, items, 1 + np.arange(len(users)) % 5))
+    assert np.isfinite(model.predict_many(users, items, clip=False)).all()
+
+
+def test_history_callback_and_progress(make, split, capsys):
+    seen = []
+
+    def watch(model, record):
+        seen.append((record["epoch"], model.predict(3, 5, clip=False)))
+
+    model = make(n_epochs=4, callback=watch, verbose=True).fit(split[0])
+    assert model.history_["epoch"].tolist() == [epoch for epoch, _ in seen] == [1, 2, 3, 4]
+    assert seen[0][1] != seen[-1][1] == model.predict(3, 5, clip=False)
+    assert "4/4" in capsys.readouterr().err
+
+
+def test_ctrl_c_stops_a_fit_and_keeps_the_old_model(make, split):
+    model = make().fit(split[0])
+    before, n_threads = estimates(model, split[1]), threading.active_count()
+    model.set_params(n_epochs=10**9, tol=None, callback=lambda *_: time.sleep(0))
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        timer.start()
+        model.fit(synthetic_ratings(40_000, 900, 400))
+    timer.join()
+    assert estimates(model, split[1]) == before
+    assert threading.active_count() <= n_threads + 1  # tqdm may keep a monitor.
+
+
+def test_surprises_cross_validate(make, ratings):
+    scores = model_selection.cross_validate(make(), ratings.to_dataset(), cv=2)
+    assert np.isfinite(scores["test_rmse"]).all()
+    assert len(set(scores["test_rmse"])) == 2
+
+
+def test_a_subclass_may_override_estimate(model, split):
+    class Flat(type(model)):
+        def estimate(self, u, i):
+            return 1.0, {"inner": (u, i)}
+
+    flat = Flat(**model.get_params()).fit(split[0])
+    prediction = flat.test([("new", 3, 1.0)])[0]
+    assert prediction.est == 1
+    assert prediction.details["inner"] == ("UKN__new", flat.trainset.to_inner_iid(3))

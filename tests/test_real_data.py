@@ -1,0 +1,37 @@
+"""Accuracy on real data, which runs when SURPRISE_DATA_FOLDER holds it."""
+
+import numpy as np
+import pytest
+from surprise import SVD, BaselineOnly, Dataset, Reader, accuracy
+from surprise.model_selection import PredefinedKFold, ShuffleSplit, cross_validate
+
+from adaerror_surprise import AdaErrorSVD, Ratings
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "n_splits", "limit"),
+    [("ml-100k", "u.data", 5, 0.882), ("ml-1m", "ratings.dat", 2, 0.824)],
+)
+def test_movielens_in_surprises_harness(real_file, name, file, n_splits, limit):
+    real_file(f"{name}/{name}/{file}")
+    splits = ShuffleSplit(n_splits, test_size=0.1, random_state=0)
+    scores = cross_validate(AdaErrorSVD(random_state=0), Dataset.load_builtin(name), cv=splits)
+    assert scores["test_rmse"].mean() < limit
+
+
+def test_the_u1_split(real_file):
+    files = [tuple(real_file(f"ml-100k/ml-100k/u1.{part}") for part in ("base", "test"))]
+    data = Dataset.load_from_folds(files, Reader("ml-100k"))
+    assert (
+        cross_validate(AdaErrorSVD(random_state=0), data, cv=PredefinedKFold())["test_rmse"] < 0.9
+    )
+
+
+@pytest.mark.parametrize("file", ["filmtrust/ratings.txt", "movietweetings-100k/ratings.dat"])
+def test_other_sets_beat_surprises_defaults(real_file, file):
+    data = Ratings.from_file(real_file(file), duplicates="last")
+    held = np.random.default_rng(0).random(len(data)) < 0.1
+    train, test = data.take(~held).to_trainset(), list(data.take(held))
+    models = AdaErrorSVD(random_state=0), SVD(random_state=0), BaselineOnly(verbose=False)
+    ours, *theirs = (accuracy.rmse(model.fit(train).test(test), False) for model in models)
+    assert ours < min(theirs) - 0.005
