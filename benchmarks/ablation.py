@@ -57,5 +57,7 @@ def main() -> None:
             if len(candidates) > 1:
                 tried = in_parallel(partial(validate, make, name, share), candidates)
                 best = candidates[tried.argmin()]
-            means.append(in_parallel(partial(score, partial(make, **best), name, share), SEEDS).mean())
+            means.append(
+                in_parallel(partial(score, partial(make, **best), name, share), SEEDS).mean()
+            )
         row(label, *means)

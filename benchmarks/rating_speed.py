@@ -16,7 +16,7 @@ from adaerror_surprise.baselines import RSVD
 
 from .common import errors, header, load, row, seconds, split, tuning_split
 
-QUICK = {"n_factors": 32, "n_epochs": 8}
+QUICK = {"n_factors": 32, "n_epochs": 15, "final_epochs": 4, "validation_fraction": 0}
 LIBMF_GRID = {"l2": [0.04, 0.05, 0.06], "eta": [0.05, 0.1], "nr_iters": [8, 10, 14, 20, 30]}
 
 

@@ -55,7 +55,7 @@ def random_problem(n_factors, full, shape=(60, 45), n_entries=700):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(schedule_module, "_ENTRIES_PER_BLOCK", 80)
+    monkeypatch.setattr(schedule_module, "_count_groups", lambda n, _: round((n / 80) ** 0.5) or 1)
 
 
 def assert_follows_oracle(sgd, step):

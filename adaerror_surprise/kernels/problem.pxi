@@ -11,6 +11,11 @@ RULES = {
     "adadelta": ADADELTA, "rmsprop": RMSPROP, "adam": ADAM,
 }
 
+cdef enum Loss:
+    SQUARED, EXPONENTIAL, LOGISTIC, HINGE
+
+LOSSES = {"squared": SQUARED, "exponential": EXPONENTIAL, "logistic": LOGISTIC, "hinge": HINGE}
+
 cdef struct Row:
     float bias
     float bias_prior
@@ -38,6 +43,7 @@ cdef struct Problem:
     Side users
     Side items
     Step step
+    Loss loss
     const int* user_of
     const int* item_of
     const unsigned char* batch_sizes
@@ -84,7 +90,7 @@ cdef Problem unpack(sgd, step) except *:
     problem.accumulators = start_of(sgd.accumulators)
     problem.width = (sgd.users.n_factors + LANES - 1) // LANES * LANES
     problem.stride = sgd.users.factors.shape[1]
-    problem.biased = sgd.biased
+    problem.loss, problem.biased = LOSSES[sgd.loss], sgd.biased
     problem.rows_differ = rows_differ(problem.users.rows, len(sgd.users.rows)) or rows_differ(
         problem.items.rows, len(sgd.items.rows)
     )

@@ -47,7 +47,7 @@ cdef inline void load_batch(
 cdef inline void score_batch(const Problem* problem, Batch* batch, Py_ssize_t size) noexcept nogil:
     cdef (float*)[4] p, q
     cdef Py_ssize_t first = 0, lane
-    if problem.biased:
+    if problem.biased:  # Taken off the target, which only the squared loss allows.
         for lane in range(size):
             batch.targets[lane] -= (
                 problem.users.rows[batch.users.rows[lane]].bias
@@ -62,37 +62,51 @@ cdef inline void score_batch(const Problem* problem, Batch* batch, Py_ssize_t si
 
 
 cdef inline Move move_of(const Lanes* lanes, Py_ssize_t lane) noexcept nogil:
-    return Move(vec_all(lanes.keep[lane]), vec_all(lanes.gain[lane]), vec_all(lanes.shrink[lane]))
+    cdef Move move
+    move.keep, move.gain = vec_all(lanes.keep[lane]), vec_all(lanes.gain[lane])
+    move.shrink = vec_all(lanes.shrink[lane])
+    return move
+
+
+cdef inline void store_moved(
+    const Side* side, Py_ssize_t at, vec own, vec partner, Move move, bint has_priors
+) noexcept nogil:
+    own = vec_mul_add(move.gain, partner, vec_mul(move.keep, own))
+    if has_priors:
+        own = vec_mul_add(move.shrink, vec_load(side.priors + at), own)
+    vec_store(side.factors + at, own)
 
 
 cdef inline void move_vectors(
-    const Problem* problem, Py_ssize_t u, Py_ssize_t i, Move user, Move item, bint has_priors
+    const Problem* problem, Py_ssize_t u, Py_ssize_t i, Move user, Move item, int count,
+    bint has_priors,
 ) noexcept nogil:
-    cdef vec p = vec_load(problem.users.factors + u), q = vec_load(problem.items.factors + i)
-    cdef vec new_p = vec_mul_add(user.gain, q, vec_mul(user.keep, p))
-    cdef vec new_q = vec_mul_add(item.gain, p, vec_mul(item.keep, q))
-    if has_priors:
-        new_p = vec_mul_add(user.shrink, vec_load(problem.users.priors + u), new_p)
-        new_q = vec_mul_add(item.shrink, vec_load(problem.items.priors + i), new_q)
-    vec_store(problem.users.factors + u, new_p)
-    vec_store(problem.items.factors + i, new_q)
+    """All loads come first: the compiler may not move them past a store by itself."""
+    cdef vec[4] p, q
+    cdef int n
+    for n in range(count):
+        p[n] = vec_load(problem.users.factors + u + n * LANES)
+        q[n] = vec_load(problem.items.factors + i + n * LANES)
+    for n in range(count):
+        store_moved(&problem.users, u + n * LANES, p[n], q[n], user, has_priors)
+    for n in range(count):
+        store_moved(&problem.items, i + n * LANES, q[n], p[n], item, has_priors)
 
 
 cdef inline void move_factors(
     const Problem* problem, const Batch* batch, Py_ssize_t size, bint has_priors
 ) noexcept nogil:
     cdef Move user, item
-    cdef Py_ssize_t lane, u, i, f, part
+    cdef Py_ssize_t lane, u, i, f
     for lane in range(size):
         u, i = batch.users.rows[lane] * problem.stride, batch.items.rows[lane] * problem.stride
         user, item = move_of(&batch.users, lane), move_of(&batch.items, lane)
         f = 0
         while f + 4 * LANES <= problem.width:
-            for part in range(4):
-                move_vectors(problem, u + f, i + f, user, item, has_priors)
-                f += LANES
+            move_vectors(problem, u + f, i + f, user, item, 4, has_priors)
+            f += 4 * LANES
         while f < problem.width:
-            move_vectors(problem, u + f, i + f, user, item, has_priors)
+            move_vectors(problem, u + f, i + f, user, item, 1, has_priors)
             f += LANES
 
 
@@ -132,7 +146,7 @@ cdef double run_block(const Problem* shared, Py_ssize_t first, Py_ssize_t stop) 
         load_batch(&problem, &batch, first, size, stop)
         score_batch(&problem, &batch, size)
         for lane in range(BATCH // LANES):
-            size_steps(&problem.step, &batch, lane * LANES, ones_then_zeros + BATCH - size)
+            size_steps(&problem, &batch, lane * LANES, ones_then_zeros + BATCH - size)
         copy_lanes(problem.accumulators + first, batch.accumulated, stop - first)
         first += size
         if problem.step.rule >= ADAGRAD:

@@ -1,4 +1,4 @@
-# From a batch's scores to its steps: the loss, the step rule and the penalty, a vector at a time.
+# From a batch's scores to its steps: the step rule and the penalty, a vector at a time.
 
 cdef inline void plan_moves(Lanes* lanes, Py_ssize_t at, vec rate, vec pull) noexcept nogil:
     cdef vec step = vec_mul(rate, vec_load(lanes.rate + at))
@@ -22,15 +22,17 @@ cdef inline vec rate_of(const Step* step, vec loss, vec accumulated) noexcept no
 
 
 cdef inline void size_steps(
-    const Step* step, Batch* batch, Py_ssize_t at, const float* in_batch
+    const Problem* problem, Batch* batch, Py_ssize_t at, const float* in_batch
 ) noexcept nogil:
     """Work out the lanes from `at` on. `in_batch` is 0 for lanes past the batch's end."""
     cdef vec weight = vec_mul(vec_load(batch.weights + at), vec_load(in_batch + at))
-    cdef vec error = vec_sub(vec_load(batch.targets + at), vec_load(batch.scores + at))
-    cdef vec pull = vec_mul(weight, error)  # Minus half the loss's derivative by the score.
-    cdef vec loss = vec_mul(pull, error)
+    cdef Misfit misfit = misfit_of(
+        problem.loss, vec_load(batch.targets + at), vec_load(batch.scores + at)
+    )
+    cdef vec loss = vec_mul(weight, misfit.loss), pull = vec_mul(weight, misfit.pull)
     cdef vec accumulated = vec_add(vec_load(batch.accumulated + at), loss)
-    cdef vec rate = vec_if_above(weight, vec_all(0), rate_of(step, loss, accumulated), vec_all(0))
+    cdef vec rate = rate_of(&problem.step, loss, accumulated)
+    rate = vec_if_above(weight, vec_all(0), rate, vec_all(0))
     vec_store(batch.accumulated + at, accumulated)
     vec_store(batch.total_losses + at, vec_add(vec_load(batch.total_losses + at), loss))
     vec_store(batch.rates + at, rate)

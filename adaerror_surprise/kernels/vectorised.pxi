@@ -2,7 +2,9 @@
 
 include "vector.pxi"
 include "problem.pxi"
+include "losses.pxi"
 include "steps.pxi"
 include "moments.pxi"
 include "sgd.pxi"
 include "products.pxi"
+include "ranks.pxi"

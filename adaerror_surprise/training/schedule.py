@@ -9,6 +9,7 @@ from ..kernels import ordering
 from ..threads import Threads
 
 _ENTRIES_PER_BLOCK = 12_000
+_ROWS_IN_CACHE = 700
 _MOST_GROUPS = 64
 
 
@@ -49,7 +50,7 @@ def build_schedule(
     rng: np.random.Generator,
     threads: Threads,
 ) -> Schedule:
-    n_groups = min(max(round(math.sqrt(len(users) / _ENTRIES_PER_BLOCK)), 1), _MOST_GROUPS)
+    n_groups = _count_groups(len(users), min(shape))
     # The side with more rows leads, so that a group of the other side stays in cache.
     users_lead = shape[0] >= shape[1]
     flip = slice(None, None, 1 if users_lead else -1)
@@ -81,6 +82,12 @@ def build_schedule(
     by_user = bounds if users_lead else bounds.transpose(1, 0, 2).copy()
     counts = [lead_counts, other_counts][flip]
     return Schedule(user_slots, item_slots, counts, users, items, positions, batch_sizes, by_user)
+
+
+def _count_groups(n_entries: int, n_others: int) -> int:
+    """More groups feed more threads and fit the cache, but each reads all lead rows again."""
+    wanted = max(n_entries**0.25 / 4, n_others / _ROWS_IN_CACHE)
+    return max(round(min(wanted, math.sqrt(n_entries / _ENTRIES_PER_BLOCK), _MOST_GROUPS)), 1)
 
 
 def _balanced_groups(

@@ -60,6 +60,7 @@ class Sgd:
     items: Side
     targets: np.ndarray
     biased: bool = False
+    loss: str = "squared"  # Only this one takes biases; the others need targets of ±1.
     weights: np.ndarray | None = None  # They scale the loss; an entry of weight 0 is skipped.
     accumulators: np.ndarray = field(init=False)
 
