@@ -3,6 +3,14 @@
 from .data import Ratings, synthetic_ratings
 from .estimators.base import NotFittedError
 from .estimators.svd import AdaErrorSVD
+from .estimators.topn import AdaErrorTopN
 from .training.driver import DivergenceError
 
-__all__ = ["AdaErrorSVD", "DivergenceError", "NotFittedError", "Ratings", "synthetic_ratings"]
+__all__ = [
+    "AdaErrorSVD",
+    "AdaErrorTopN",
+    "DivergenceError",
+    "NotFittedError",
+    "Ratings",
+    "synthetic_ratings",
+]

@@ -19,8 +19,7 @@ def myfm_rmse(train: Ratings, test: Ratings) -> float:
 
     def one_hot(data: Ratings) -> csr_matrix:
         # An unknown id has the code -1, and so the first column of its side.
-        users = 1 + train.users.codes(data.users.ids)[data.user_codes]
-        items = 2 + train.n_users + train.items.codes(data.items.ids)[data.item_codes]
+        users, items = np.add(data.codes_in(train), [[1], [2 + train.n_users]])
         columns, starts = np.c_[users, items].ravel(), np.arange(0, 2 * len(data) + 1, 2)
         return csr_matrix((np.ones(len(columns)), columns, starts), (len(data), sum(groups)))
 

@@ -36,8 +36,7 @@ def triples(data: Ratings) -> np.ndarray:
 
 def libmf_rmse(train: Ratings, test: Ratings, **options: Any) -> float:
     model = libmf(triples(train), **options)
-    users = train.users.codes(test.users.ids)[test.user_codes]
-    items = train.items.codes(test.items.ids)[test.item_codes]
+    users, items = test.codes_in(train)
     dots = (model.p_factors()[users] * model.q_factors()[items]).sum(axis=1)
     estimates = np.where((users < 0) | (items < 0), train.mean, dots.clip(*train.rating_scale))
     return float(np.sqrt(np.mean((estimates - test.values) ** 2)))

@@ -9,6 +9,16 @@ def visiting_order(schedule, shifts):
             yield from range(*schedule.bounds[row, (row + shift) % schedule.n_groups])
 
 
+def loss_and_pull(name, target, score):
+    margin = target * score
+    return {
+        "squared": ((target - score) ** 2, target - score),
+        "exponential": (np.exp(-margin), target * np.exp(-margin)),
+        "logistic": (np.log1p(np.exp(-margin)), target / (1 + np.exp(margin))),
+        "hinge": (max(1 - margin, 0), target * (margin < 1)),
+    }[name]
+
+
 def moment_move(rule, epsilon, slope, first, second, visits):
     """Return the move for a rate of 1, updating the moments in place."""
     if rule == "adagrad":
@@ -71,8 +81,8 @@ class PlainSgd:
                 continue
             u, i = sgd.schedule.users[n], sgd.schedule.items[n]
             p, q = self.users.values[u].copy(), self.items.values[i].copy()
-            error = sgd.targets[n] - p[:-1] @ q[:-1] - p[-1] - q[-1]
-            loss, pull = weight * error**2, weight * error
+            score = p[:-1] @ q[:-1] + p[-1] + q[-1]
+            loss, pull = weight * np.array(loss_and_pull(sgd.loss, sgd.targets[n], score))
             total += loss
             self.accumulators[n] += loss
             rate = step.rate

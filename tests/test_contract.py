@@ -11,16 +11,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import surprise
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from surprise import model_selection
 
-from adaerror_surprise import AdaErrorSVD, NotFittedError, Ratings, synthetic_ratings
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, NotFittedError, Ratings, synthetic_ratings
 from adaerror_surprise.baselines import RSVD
+from adaerror_surprise.scoring import catalogue
 
 MAKERS = {
     "AdaErrorSVD": AdaErrorSVD,
     "AdaErrorSVD.paper": partial(AdaErrorSVD.paper, n_factors=20, n_epochs=15),
+    "AdaErrorTopN": partial(AdaErrorTopN, n_factors=16),
+    "AdaErrorTopN.paper": partial(AdaErrorTopN.paper, n_factors=8, n_epochs=5),
     "RSVD": partial(RSVD, n_epochs=10),
     "RSVD.full": partial(RSVD.full, optimizer="adam", n_epochs=6),
 }
@@ -171,6 +174,56 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_old_model(make, split):
     timer.join()
     assert estimates(model, split[1]) == before
     assert threading.active_count() <= n_threads + 1  # tqdm may keep a monitor.
+
+
+def test_recommend_lists_the_best_unseen_items(model, split):
+    seen = {item for user, item, _ in split[0] if user == 3}
+    everything = model.recommend(3, n=10**9)
+    items, scores = zip(*everything, strict=True)
+    assert sorted(items) == sorted(set(split[0].items.ids) - seen)
+    assert list(scores) == sorted(scores, reverse=True)
+    predictions = [model.predict(3, item, clip=False) for item in items]
+    assert_allclose(scores, [p.details.get("score", p.est) for p in predictions], atol=1e-5)
+    assert model.recommend("3") == everything[:10]
+    assert model.recommend(3, 0) == []
+    assert len(model.recommend(3, 10**9, include_seen=True)) == split[0].n_items
+
+
+def test_candidates_and_exclusions(model, split):
+    seen = next(item for user, item, _ in split[0] if user == 3)
+    first, second, third = model.recommend(3, 3)
+    candidates = {third[0], str(first[0]), second[0], seen, "new"}
+    assert model.recommend(3, candidates=candidates, exclude=[second[0], "new"]) == [first, third]
+    assert model.recommend(3, candidates=[]) == []
+    with pytest.raises(TypeError, match="list"):
+        model.recommend(3, exclude="12")
+    with pytest.raises(ValueError, match="n must be"):
+        model.recommend(3, -1)
+
+
+def test_an_unknown_user_gets_popular_items(model, split):
+    counts = split[0].to_frame()["item"].value_counts()
+    items = [item for item, _ in model.recommend("new", 5)]
+    assert counts[items].tolist() == counts.iloc[:5].tolist()
+
+
+def test_recommend_many_matches_recommend(model, split, monkeypatch):
+    monkeypatch.setattr(catalogue, "_MOST_BLOCK_SCORES", 2 * split[0].n_items)
+    users = [5, "new", "3", 5, 8]
+    table = model.recommend_many(users, 4, exclude=[7])
+    expected = [(user, *entry) for user in users for entry in model.recommend(user, 4, exclude=[7])]
+    assert list(table) == ["user", "item", "rank", "score"]
+    assert table[["user", "item"]].to_numpy().tolist() == [[u, i] for u, i, _ in expected]
+    assert table["rank"].tolist() == [1, 2, 3, 4] * 5
+    assert_allclose(table["score"], [score for *_, score in expected], atol=1e-5)
+    assert len(model.recommend_many()) == 10 * split[0].n_users
+    assert model.recommend_many([]).empty
+
+
+def test_a_refit_forgets_the_old_lists(make, split):
+    model, other = make().fit(split[0]), synthetic_ratings(900, 50, 60)
+    model.recommend(3)
+    assert model.fit(other).recommend(3) == make().fit(other).recommend(3)
 
 
 def test_surprises_cross_validate(make, ratings):

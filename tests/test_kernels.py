@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 import sys
@@ -74,6 +75,27 @@ def assert_follows_oracle(sgd, step):
 @pytest.mark.parametrize(("n_factors", "full"), [(0, True), (5, False), (37, True), (150, False)])
 def test_an_epoch_equals_its_entries_taken_in_turn(instruction_set, step, n_factors, full):
     assert_follows_oracle(random_problem(n_factors, full), step)
+
+
+@pytest.mark.parametrize("loss", ["exponential", "logistic", "hinge"])
+def test_the_ranking_losses(instruction_set, loss):
+    sgd = random_problem(20, full=False)
+    sgd.loss, sgd.targets = loss, np.sign(sgd.targets)
+    for side in sgd.sides:
+        side.factors *= 5
+    assert_follows_oracle(sgd, STEPS[1])
+
+
+@given(st.integers(1, 150), st.integers(0, 160), st.integers(0, 99))
+def test_select_best_is_a_stable_sort(n_items, n, seed):
+    scores = np.random.default_rng(seed).choice(np.float32([-np.inf, -1, 0, 2, 3.5]), (3, n_items))
+    for name in kernels.SUPPORTED:
+        best, best_scores = np.empty((3, n), np.int32), np.empty((3, n), np.float32)
+        module = importlib.import_module(f"adaerror_surprise.kernels.{name}")
+        module.select_best(scores, best, best_scores)
+        for line, chosen in zip(scores, best, strict=True):
+            order = [i for i in np.argsort(-line, kind="stable") if line[i] > -np.inf]
+            assert chosen.tolist() == (order + [-1] * n)[:n]
 
 
 def test_the_shrink_never_passes_the_prior(instruction_set):

@@ -5,7 +5,9 @@ import pytest
 from surprise import SVD, BaselineOnly, Dataset, Reader, accuracy
 from surprise.model_selection import PredefinedKFold, ShuffleSplit, cross_validate
 
-from adaerror_surprise import AdaErrorSVD, Ratings
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings
+from adaerror_surprise.metrics import evaluate
+from adaerror_surprise.model_selection import train_test_split
 
 
 @pytest.mark.parametrize(
@@ -35,3 +37,16 @@ def test_other_sets_beat_surprises_defaults(real_file, file):
     models = AdaErrorSVD(random_state=0), SVD(random_state=0), BaselineOnly(verbose=False)
     ours, *theirs = (accuracy.rmse(model.fit(train).test(test), False) for model in models)
     assert ours < min(theirs) - 0.005
+
+
+@pytest.mark.parametrize(
+    ("file", "measure", "least"),
+    [
+        ("ml-100k/ml-100k/u.data", "precision@10", 0.23),
+        ("ml-1m/ml-1m/ratings.dat", "precision@10", 0.245),
+        ("lastfm-2k/user_artists.dat", "ndcg@10", 0.19),
+    ],
+)
+def test_top_n(real_file, file, measure, least):
+    train, test = train_test_split(Ratings.from_file(real_file(file)), 0.1, random_state=0)
+    assert evaluate(AdaErrorTopN(random_state=0).fit(train), test, measure)[measure] > least

@@ -198,8 +198,7 @@ class Ratings:
     def merged(self, duplicates: str | None = None, locate: Locate = row_number) -> Self:
         """Return the data with one row per (user, item) pair."""
         rule = duplicates or ("last" if self.has_ratings else "sum")
-        pairs = self.user_codes * np.int64(len(self.items)) + self.item_codes
-        result = repeats.merge_repeats(pairs, self.values, self.timestamps, rule, locate)
+        result = repeats.merge_repeats(self.pair_keys(), self.values, self.timestamps, rule, locate)
         if result is None:
             return self
         rows, values = result
@@ -215,7 +214,7 @@ class Ratings:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return some rows, by index or mask, knowing only the users and items that they hold."""
-        part = self._rows(rows)
+        part = self._rows(np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows)
         users, user_codes = _renumber(self.users, part.user_codes)
         items, item_codes = _renumber(self.items, part.item_codes)
         return replace(part, users=users, items=items, user_codes=user_codes, item_codes=item_codes)
@@ -229,6 +228,16 @@ class Ratings:
             timestamps=None if self.timestamps is None else self.timestamps[rows],
             declared_scale=self.rating_scale,
         )
+
+    def pair_keys(self, users: Any = None, items: Any = None) -> np.ndarray:
+        """Return one number per (user, item) pair of codes, by default for each row."""
+        users, items = (self.user_codes, self.item_codes) if users is None else (users, items)
+        return users * np.int64(self.n_items) + items
+
+    def codes_in(self, other: "Ratings") -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's user and item by the codes of another set, or UNKNOWN."""
+        users, items = other.users.codes(self.users.ids), other.items.codes(self.items.ids)
+        return users.take(self.user_codes), items.take(self.item_codes)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -262,6 +271,11 @@ class Ratings:
     def value_range(self) -> Scale:
         return float(self.values.min(initial=np.inf)), float(self.values.max(initial=-np.inf))
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether the values are 1 for yes, and if anything else 0 or -1 for no."""
+        return self.value_range[1] == 1 and bool(np.isin(self.values, (-1, 0, 1)).all())
+
     @cached_property
     def rating_scale(self) -> Scale:
         """The declared scale, widened to hold every rating."""
@@ -293,20 +307,20 @@ class Ratings:
     build_full_trainset = to_trainset  # The name by which Surprise's searches ask for it.
 
 
-def as_ratings(data: Any) -> Ratings:
+def as_ratings(data: Any, duplicates: str | None = None) -> Ratings:
     """Take a Ratings, Trainset, Dataset, DataFrame, sparse matrix or Surprise test set."""
     if isinstance(data, Ratings):
         return data
     if isinstance(data, Trainset):
         return Ratings.from_trainset(data)
     if isinstance(data, Dataset):
-        return Ratings.from_dataset(data)
+        return Ratings.from_dataset(data, duplicates=duplicates)
     if isinstance(data, pd.DataFrame):
-        return Ratings.from_frame(data)
+        return Ratings.from_frame(data, duplicates=duplicates)
     if scipy.sparse.issparse(data):
-        return Ratings.from_sparse(data)
+        return Ratings.from_sparse(data, duplicates=duplicates)
     if isinstance(data, list):
-        return Ratings.from_arrays(*surprise_objects.tuple_columns(data)[:3])
+        return Ratings.from_arrays(*surprise_objects.tuple_columns(data)[:3], duplicates=duplicates)
     raise TypeError(
         "Expected a Ratings, a Surprise Trainset or Dataset, a DataFrame, a sparse matrix or a "
         f"list of (user, item, rating), not {type(data).__name__}. For a file, use "

@@ -11,6 +11,7 @@ from surprise import AlgoBase, Prediction, PredictionImpossible, Trainset
 
 from ..data import UNKNOWN, Ratings, as_ratings
 from ..data.surprise_objects import paused_gc, tuple_columns
+from ..training.driver import Record, run_epochs
 
 # By [user is unknown][item is unknown].
 _UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
@@ -37,6 +38,29 @@ class Estimator(AlgoBase):
     def _can_estimate_unknown(self) -> bool:
         return True
 
+    def _take(self, factors: Any) -> None:
+        """Set the fitted attributes from what a learner's `factors` returns."""
+        raise NotImplementedError
+
+    def _truths(self, given: np.ndarray) -> Any:
+        """Return the true values that estimates are to be compared with."""
+        return given
+
+    def _annotate(
+        self, predictions: list[Prediction], users: np.ndarray, items: np.ndarray
+    ) -> None:
+        """Add to the predictions' details."""
+
+    def _train(self, learner: Any) -> None:
+        def after_epoch(record: Record) -> object:
+            model = copy.copy(self)
+            model._take(learner.factors())
+            return self.callback(model, record)
+
+        callback = self.callback and after_epoch
+        self.history_ = run_epochs(learner, learner.stopping, callback, self.verbose, self.n_epochs)
+        self._take(learner.factors())
+
     def fit(self, trainset: Any) -> Self:
         """Learn from a Trainset, Dataset, Ratings, DataFrame or sparse matrix.
 
@@ -49,7 +73,7 @@ class Estimator(AlgoBase):
         AlgoBase.fit(fitted, trainset if isinstance(trainset, Trainset) else data.to_trainset())
         fitted._data = data
         fitted._fit(data)
-        vars(self).update(vars(fitted))
+        self.__dict__ = vars(fitted)
         return self
 
     @property
@@ -121,8 +145,10 @@ class Estimator(AlgoBase):
                 dict.copy, map(kinds.__getitem__, (2 * (users < 0) + (items < 0)).tolist())
             )
             estimates = self._predict_codes(users, items, True).tolist()
-            rows = zip(uids, iids, truths, estimates, details, strict=True)
-            return list(map(tuple.__new__, itertools.repeat(Prediction), rows))
+            rows = zip(uids, iids, self._truths(truths), estimates, details, strict=True)
+            predictions = list(map(tuple.__new__, itertools.repeat(Prediction), rows))
+            self._annotate(predictions, users, items)
+            return predictions
 
     def _is_customised(self) -> bool:
         """Whether a user's subclass changes predictions in a way that batches would miss."""
@@ -172,6 +198,7 @@ class Estimator(AlgoBase):
 
     def __getstate__(self) -> dict[str, Any]:
         """Surprise's lists take many times the space of the arrays, and are rebuilt on demand."""
-        if "_data" not in vars(self):
-            return vars(self)
-        return vars(self) | {"trainset": self._data.to_trainset()}
+        state = {name: value for name, value in vars(self).items() if name != "_catalogue"}
+        if "_data" in state:
+            state["trainset"] = self._data.to_trainset()
+        return state

@@ -1,6 +1,5 @@
 """The factor model of ratings that AdaErrorSVD and RSVD both train."""
 
-import copy
 import warnings
 
 import numpy as np
@@ -8,16 +7,16 @@ import numpy as np
 from ..checks import generator_from
 from ..data import Ratings
 from ..kernels import pair_dots, vectorised
+from ..scoring.catalogue import FactorScorer
 from ..threads import Threads, thread_count
-from ..training.driver import Record, run_epochs
 from ..training.rating_learner import Factors, RatingLearner
 from ..training.settings import RatingSettings
-from .base import Estimator
+from .recommender import Recommender
 
 _SMALLEST_RANGE = 1e-12  # Squared errors below this would vanish in float32.
 
 
-class SgdRatingModel(Estimator, RatingSettings):
+class SgdRatingModel(Recommender, RatingSettings):
     def _optimizer(self) -> tuple[str, float]:
         """Return the step rule's name and the decay of its rate."""
         raise NotImplementedError
@@ -28,22 +27,12 @@ class SgdRatingModel(Estimator, RatingSettings):
         rng = generator_from(self.random_state)
         _check_ratings(data)
         with Threads(thread_count(self.n_jobs)) as threads:
-            learner = RatingLearner(data, self, optimizer, rng, threads)
+            self._train(RatingLearner(data, self, optimizer, rng, threads))
 
-            def after_epoch(record: Record) -> object:
-                assert self.callback is not None
-                model = copy.copy(self)
-                model._take(learner.factors())
-                return self.callback(model, record)
-
-            self.history_ = run_epochs(
-                learner,
-                learner.stopping,
-                self.callback and after_epoch,
-                self.verbose,
-                self.n_epochs,
-            )
-            self._take(learner.factors())
+    def _scorer(self) -> FactorScorer:
+        if not self._biased:
+            return FactorScorer(self.pu, self.qi)
+        return FactorScorer(self.pu, self.qi, self.bu, self.bi, self._data.mean)
 
     def _take(self, factors: Factors) -> None:
         self.pu, self.qi, self.bu, self.bi, self.new_user_bias_, self.new_item_bias_ = factors

@@ -96,3 +96,11 @@ def strike_out(
             if users[row] >= 0:
                 for at in range(starts[users[row]], starts[users[row] + 1]):
                     scores[row, members[at]] = -INFINITY
+
+
+def count_running(const float[:, ::1] scores, int[::1] out):
+    """Count the items in the running in each row."""
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(out.shape[0]):
+            out[row] = count_above(&scores[row, 0], scores.shape[1], -INFINITY)

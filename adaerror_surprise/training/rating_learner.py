@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import Ratings
 from ..threads import Threads
+from .average import Average
 from .driver import Record, Stopping
 from .holdout import held_out_share, hold_out
 from .penalties import penalty_correction
@@ -66,8 +67,7 @@ class RatingLearner:
         self._penalty_scale = np.ones(1)
         self._step_scale = 1.0
         self._held_out_rmse = self._least_rmse = math.inf
-        self._totals: list[np.ndarray] = []
-        self._n_averaged = 0
+        self._average = Average()
 
     def search_epoch(self) -> Record:
         record = self._epoch(self._step_scale)
@@ -108,29 +108,21 @@ class RatingLearner:
         jitter = 1 / self._start.steps.slowness
         record = self._epoch(self._step_scale * (1 - _ANNEALING * jitter * share_done))
         if 1 - share_done <= _AVERAGED_SHARE * jitter:
-            self._n_averaged += 1
-            self._totals = self._totals or [np.zeros_like(part) for part in self._parameters()]
-            for total, part in zip(self._totals, self._parameters(), strict=True):
-                total += part
+            self._average.add(self._parameters())
         return record
 
     def factors(self) -> Factors:
         """Return the model as it stands: the mean of the averaged epochs, if there were any."""
-        pu, qi, bu, bi = [total / self._n_averaged for total in self._totals] or self._parameters()
-        users, items = self.sgd.schedule.user_slots, self.sgd.schedule.item_slots
-        k, offset = self._settings.n_factors, self._start.offset
+        pu, qi, bu, bi = self._average.mean(self._parameters())
+        schedule, offset = self.sgd.schedule, self._start.offset
+        users, items = schedule.user_slots, schedule.item_slots
         return Factors(
-            np.ascontiguousarray(pu[users, :k]),
-            np.ascontiguousarray(qi[items, :k]),
+            *schedule.restore(pu, qi, self._settings.n_factors),
             bu[users].astype(float) + offset,
             bi[items].astype(float),
             self._new_row_bias(0, bi) + offset,
             self._new_row_bias(1, bu),
         )
-
-    def _stops_early(self) -> bool:
-        asked = self._settings.early_stopping
-        return self._settings.n_epochs is None if asked is None else asked
 
     def _brakes(self) -> bool:
         """Whether steps shrink on overfitting: the one defence left if epochs and L2 are given."""
@@ -144,7 +136,9 @@ class RatingLearner:
             # A short run is over before held-out rows could change its course.
             long = settings.n_epochs is None or settings.n_epochs >= 2 * _WARM_UP
             adapts = long and settings.final_epochs != 0 and (self._tuned or self._brakes())
-            share = held_out_share(len(self.sgd.targets)) if self._stops_early() or adapts else 0
+            share = (
+                held_out_share(len(self.sgd.targets)) if settings._stops_early() or adapts else 0
+            )
         schedule = self.sgd.schedule
         held = hold_out(*schedule.rows, schedule.shape, share, self._rng)
         if len(held):
@@ -154,7 +148,7 @@ class RatingLearner:
 
     def _plan_stopping(self) -> Stopping:
         settings = self._settings
-        stops_early = self._stops_early() and len(self._held_out) > 0
+        stops_early = settings._stops_early() and len(self._held_out) > 0
         total = settings.n_epochs
         if total is None:
             total = (_MOST_EPOCHS if stops_early else _UNWATCHED_EPOCHS) + (

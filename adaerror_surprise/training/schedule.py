@@ -42,6 +42,10 @@ class Schedule:
     def shape(self) -> tuple[int, int]:
         return len(self.user_slots), len(self.item_slots)
 
+    def restore(self, pu: np.ndarray, qi: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return copies of the factors in the data's own numbering, without their padding."""
+        return pu[self.user_slots, :width], qi[self.item_slots, :width]
+
 
 def build_schedule(
     users: np.ndarray,

@@ -1,4 +1,4 @@
-"""The parameters of the SGD rating models. `AdaErrorSVD` documents them."""
+"""The parameters of the SGD models. `AdaErrorSVD` documents them."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -11,8 +11,55 @@ MOST_FACTORS = 10_000
 PARTS = ("bu", "bi", "pu", "qi")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class SgdSettings:
+    """What rating and ranking models share."""
+
+    ada_lambda: float | None = None
+    ada_beta: float = 0
+    ada_epsilon: float | None = None
+    early_stopping: bool | None = None
+    validation_fraction: float | None = None
+    n_iter_no_change: int | None = None
+    final_epochs: int | None = None
+    tol: float | None = None
+    callback: Callable[[Any, Record], object] | None = None
+    n_jobs: int | None = None
+
+    def _stops_early(self: Any) -> bool:
+        return self.n_epochs is None if self.early_stopping is None else self.early_stopping
+
+    def _check_settings(self: Any) -> None:
+        """Also covers the parameters that every subclass declares, in its own order."""
+        check_count("n_factors", self.n_factors, 0, MOST_FACTORS)
+        for name, least in {"n_epochs": 0, "final_epochs": 0, "n_iter_no_change": 1}.items():
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least)
+        self._check_optional_numbers("lr_all", "reg_all", "init_std_dev", "ada_lambda", "tol")
+        check_number("ada_beta", self.ada_beta)
+        if self.ada_epsilon is not None:
+            check_number("ada_epsilon", self.ada_epsilon, 1e-30)
+        if self.validation_fraction is not None:
+            check_number("validation_fraction", self.validation_fraction, 0, 0.5)
+        check_choice("early_stopping", self.early_stopping, (None, True, False))
+        check_n_jobs(self.n_jobs)
+        if self.callback is not None and not callable(self.callback):
+            raise ValueError(f"callback must be a function, not {self.callback!r}.")
+        if self.lr_all is not None and self.ada_lambda is not None:
+            raise ValueError("lr_all and ada_lambda both set the first step: give only one.")
+        if self.early_stopping and self.validation_fraction == 0:
+            raise ValueError("early_stopping needs a validation_fraction above 0.")
+        if None not in (self.n_epochs, self.final_epochs):
+            check_count("final_epochs", self.final_epochs, 0, self.n_epochs)
+
+    def _check_optional_numbers(self, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name))
+
+
 @dataclass(eq=False, repr=False)
-class RatingSettings:
+class RatingSettings(SgdSettings):
     # Surprise's SVD, in its order.
     n_factors: int = 64
     n_epochs: int | None = None
@@ -32,19 +79,9 @@ class RatingSettings:
     random_state: Seed = None
     verbose: bool = False
     _: KW_ONLY
-    ada_lambda: float | None = None
-    ada_beta: float = 0
-    ada_epsilon: float | None = None
     priors: bool = True
     baseline_start: bool = True
     shuffle: bool = True
-    early_stopping: bool | None = None
-    validation_fraction: float | None = None
-    n_iter_no_change: int | None = None
-    final_epochs: int | None = None
-    tol: float | None = None
-    callback: Callable[[Any, Record], object] | None = None
-    n_jobs: int | None = None
 
     def _given(self, kind: str, part: str, otherwise: Any = None) -> Any:
         """Return the user's "lr" or "reg" for one of PARTS, if there is one."""
@@ -52,30 +89,10 @@ class RatingSettings:
         return next((value for value in values if value is not None), otherwise)
 
     def _check_settings(self) -> None:
-        counts = {"n_epochs": 0, "final_epochs": 0, "n_iter_no_change": 1}
-        for name, least in counts.items():
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least)
-        check_count("n_factors", self.n_factors, 0, MOST_FACTORS)
-        rates = [f"{kind}_{part}" for kind in ("lr", "reg") for part in ("all", *PARTS)]
-        for name in (*rates, "init_std_dev", "ada_lambda", "tol"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name))
+        super()._check_settings()
+        self._check_optional_numbers(
+            *(f"{kind}_{part}" for kind in ("lr", "reg") for part in PARTS)
+        )
         check_number("init_mean", self.init_mean, -1e30)
-        check_number("ada_beta", self.ada_beta)
-        if self.ada_epsilon is not None:
-            check_number("ada_epsilon", self.ada_epsilon, 1e-30)
-        if self.validation_fraction is not None:
-            check_number("validation_fraction", self.validation_fraction, 0, 0.5)
         for name in ("biased", "priors", "baseline_start", "shuffle"):
             check_choice(name, getattr(self, name), (True, False))
-        check_choice("early_stopping", self.early_stopping, (None, True, False))
-        check_n_jobs(self.n_jobs)
-        if self.callback is not None and not callable(self.callback):
-            raise ValueError(f"callback must be a function, not {self.callback!r}.")
-        if self.lr_all is not None and self.ada_lambda is not None:
-            raise ValueError("lr_all and ada_lambda both set the first step: give only one.")
-        if self.early_stopping and self.validation_fraction == 0:
-            raise ValueError("early_stopping needs a validation_fraction above 0.")
-        if None not in (self.n_epochs, self.final_epochs):
-            check_count("final_epochs", self.final_epochs, 0, self.n_epochs or 0)

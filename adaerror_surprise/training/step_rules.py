@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from .settings import RatingSettings
+from .settings import RatingSettings, SgdSettings
 from .sgd import MOMENT_RULES, Step
 
 OPTIMIZERS = ("sgd", "decay", "two_rate", *MOMENT_RULES, "adaerror")
@@ -30,6 +30,23 @@ class StepPlan:
         )
 
 
+def adaerror_step(
+    settings: SgdSettings, first: float, epsilon: float, typical_loss: float, doubled: bool
+) -> tuple[Step, float]:
+    """Return AdaError's constants and its first step, which is `first` unless λ is given.
+
+    Algorithm 1 is `doubled`: it steps by twice its rate, where Surprise steps by lr_all.
+    """
+    factor = 2 if doubled else 1
+    epsilon, floor = settings.ada_epsilon or epsilon, factor * settings.ada_beta
+    root = math.sqrt(epsilon + typical_loss)
+    if settings.ada_lambda is not None:
+        first = factor * settings.ada_lambda / root + floor
+    elif first < floor:
+        raise ValueError(f"ada_beta must be at most {first / factor:g}, given the first step.")
+    return Step("adaerror", (first - floor) * root, floor, epsilon), first
+
+
 def plan_steps(
     settings: RatingSettings, optimizer: str, decay: float, noise: float, size: float
 ) -> StepPlan:
@@ -45,14 +62,7 @@ def plan_steps(
     if optimizer in MOMENT_RULES:
         start = Step(optimizer, first, epsilon=_MOMENT_EPSILONS[optimizer])
     elif optimizer == "adaerror":
-        # Algorithm 1 steps by twice its rate, where Surprise steps by lr_all.
-        epsilon, floor = settings.ada_epsilon or _EPSILON * noise**2, 2 * settings.ada_beta
-        root = math.sqrt(epsilon + noise**2)
-        if settings.ada_lambda is not None:
-            first = 2 * settings.ada_lambda / root + floor
-        elif first < floor:
-            raise ValueError(f"ada_beta must be at most half of the first step, {first:g}.")
-        start = Step(optimizer, (first - floor) * root, floor, epsilon)
+        start, first = adaerror_step(settings, first, _EPSILON * noise**2, noise**2, doubled=True)
     else:
         start = Step("two_rate" if optimizer == "two_rate" else "constant", first)
     slowness = max(automatic / first, 1) if first else 1

@@ -1,0 +1,115 @@
+"""Recommendation lists, for every estimator."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..checks import check_count
+from ..data.ids import as_column
+from ..scoring.catalogue import Catalogue, Scorer, select_best
+from ..threads import Threads, thread_count
+from .base import Estimator
+
+Items = Iterable[Hashable] | None
+
+
+class Recommender(Estimator):
+    n_jobs: int | None
+
+    def _scorer(self) -> Scorer:
+        raise NotImplementedError
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return Catalogue(self.data_)
+
+    def recommend(
+        self,
+        user: Hashable,
+        n: int = 10,
+        *,
+        candidates: Items = None,
+        exclude: Items = None,
+        include_seen: bool = False,
+    ) -> list[tuple[Hashable, float]]:
+        """Return up to `n` of (item, score), best first.
+
+        Scores are not clipped, and equal ones keep the order of the training data. An unknown
+        user gets the most popular items, scored by the share of users who have them.
+
+        Parameters
+        ----------
+        candidates, exclude : collections of items, optional
+            The only items to consider, and items to leave out. Unknown items are never listed.
+        include_seen : bool
+            Also consider the items that the user had in training.
+        """
+        users = np.array([self.data_.users.code(user)], np.int32)
+        best, scores = self._best(
+            users, self._length(n), self._barred(candidates, exclude), include_seen
+        )
+        found = best >= 0
+        return list(
+            zip(self._data.items.ids[best[found]].tolist(), scores[found].tolist(), strict=True)
+        )
+
+    def recommend_many(
+        self,
+        users: Iterable[Hashable] | None = None,
+        n: int = 10,
+        *,
+        candidates: Items = None,
+        exclude: Items = None,
+        include_seen: bool = False,
+    ) -> pd.DataFrame:
+        """Return the lists of `recommend` for some or all users: user, item, rank (from 1), score."""
+        if users is None:
+            ids, codes = self.data_.users.ids, np.arange(self._data.n_users, dtype=np.int32)
+        else:
+            ids = np.asarray(as_column(users))
+            codes = self.data_.users.codes(ids)
+        length, barred = self._length(n), self._barred(candidates, exclude)
+        best, scores = np.empty((len(codes), length), np.int32), np.empty((len(codes), length))
+
+        def fill(block: slice) -> None:
+            best[block], scores[block] = self._best(codes[block], length, barred, include_seen)
+
+        with Threads(thread_count(self.n_jobs)) as threads:
+            self._catalogue.in_blocks(len(codes), fill, threads)
+        rows, places = np.nonzero(best >= 0)
+        columns = {
+            "user": pd.Index(ids).infer_objects().take(rows),
+            "item": pd.Index(self._data.items.ids).take(best[rows, places]),
+            "rank": places + 1,
+            "score": scores[rows, places],
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def _length(self, n: int) -> int:
+        check_count("n", n)
+        return min(n, self._data.n_items)
+
+    def _barred(self, candidates: Items, exclude: Items) -> np.ndarray | None:
+        if candidates is None and exclude is None:
+            return None
+        # One entry more, for the code -1.
+        barred = np.full(self._data.n_items + 1, candidates is not None)
+        if candidates is not None:
+            barred[self._data.items.codes(candidates)] = False
+        if exclude is not None:
+            barred[self._data.items.codes(exclude)] = True
+        return barred[:-1]
+
+    def _best(
+        self, users: np.ndarray, n: int, barred: np.ndarray | None, include_seen: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        catalogue, scorer = self._catalogue, self._scorer()
+        scores = catalogue.score(scorer, users)
+        if not include_seen:
+            catalogue.strike_seen(scores, users)
+        if barred is not None:
+            np.copyto(scores, -np.inf, where=barred)
+        best, best_scores = select_best(scores, n)
+        return best, best_scores + catalogue.offsets(scorer, users)[:, None]

@@ -1,0 +1,110 @@
+"""AdaErrorTopN."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..checks import generator_from
+from ..data import Ratings
+from ..threads import Threads, thread_count
+from ..training.all_cells import AllCellsLearner
+from ..training.implicit import ImplicitLearner
+from ..training.topn_settings import TopNSettings, confidences
+from .ranker import Ranker
+
+
+@dataclass(eq=False, repr=False)
+class AdaErrorTopN(Ranker, TopNSettings):
+    """Top-N recommendation from clicks, purchases, counts or ratings, with AdaError steps.
+
+    The score is ``pu[u] @ qi[i]``. The default model minimises::
+
+        Σ_users a (W Σ_positives w (1 − score)² + Σ_items score² + λ ‖p‖²)  +  λ Σ_items ‖q‖²
+
+    where a softens the weight of busy users, and w grows with a count. The sum over all cells is
+    exact but costs only a k × k Gram matrix, which also preconditions the steps. Each positive adds
+    its loss to its own E, and steps by λ' / √(E + ε) + β. Users and items take turns.
+
+    `predict` and `test` give an item's percentile among the user's unseen items, from 0 to 1,
+    against a true value of 1. Surprise's MAE is thus the mean percentile rank, and its searches pick
+    the better ranker. ``details["score"]`` and `recommend` give the raw score, which is never
+    clipped.
+
+    Parameters
+    ----------
+    n_factors : int
+        At most 10,000.
+    n_epochs : int, optional
+        By default the fit stops when the NDCG of held-out positives stops improving.
+    threshold : float, optional
+        Only rows with at least this value are positives. The others still count as seen.
+    counts : bool, optional
+        Treat values as counts: zero or less is no positive, and the rest weigh log(1 + count). By
+        default they are counts if the data has no ratings, or its values are only 0 and ±1, or the
+        largest is over 20 times the median. Otherwise every row is a positive of equal weight.
+    reg_all : float, optional
+        λ / W, the singular value below which a pattern is taken for noise; with `all_cells`, the
+        paper's μ per visit. By default it is chosen on held-out positives.
+    lr_all : float, optional
+        The first step. 1 is about a Newton step; with `all_cells` it is the paper's η.
+    negative_weight : float, optional
+        The weight of an empty cell, where a positive has 1; that is 1 / W. By default it follows
+        the density, and with `all_cells` it is 0.04.
+    all_cells : bool
+        Visit every cell of the matrix, as Algorithm 2 does, with a target of −1 in empty ones. This
+        needs about 45 bytes a cell, and is refused above 100 million cells.
+    loss : {"squared", "exponential", "logistic", "hinge"}
+        All but "squared" need `all_cells`.
+    optimizer : {"adaerror", "sgd"}
+        "sgd" takes constant steps, for comparison.
+    init_std_dev : float, optional
+        Start from normal noise. By default the start is a shrunk SVD; with `all_cells`, 0.1.
+    ada_lambda, ada_beta, ada_epsilon, early_stopping, validation_fraction, n_iter_no_change, \
+final_epochs, tol, callback, random_state, verbose, n_jobs
+        As in `AdaErrorSVD`. `tol` applies to the mean training loss.
+
+    Attributes
+    ----------
+    pu, qi : arrays
+        Factors, by inner id.
+    history_ : DataFrame
+        One row per epoch: epoch, phase, train_loss, valid_ndcg, penalty and seconds.
+
+    Examples
+    --------
+    >>> from adaerror_surprise import AdaErrorTopN, synthetic_ratings
+    >>> clicks = synthetic_ratings(5_000, 200, 100).to_frame()[["user", "item"]]
+    >>> len(AdaErrorTopN(random_state=0).fit(clicks).recommend(3, n=5))
+    5
+    """
+
+    @classmethod
+    def paper(cls, **params: Any) -> Self:
+        """Return Algorithm 2 of Li et al. (WWW 2018) with its published settings.
+
+        This is a preset of ordinary parameters, any of which `params` may replace. The paper gives
+        no rank or start. Its μ is too strong for MovieLens 1M, where `reg_all=0.00015` does better.
+        """
+        published: dict[str, Any] = {
+            "all_cells": True,
+            "loss": "exponential",
+            "n_factors": 100,
+            "n_epochs": 1000,
+            "tol": 1e-5,
+            "reg_all": 0.001,
+            "negative_weight": 0.04,
+            "ada_lambda": None if "lr_all" in params else 0.01,
+            "ada_beta": 1e-4,
+            "ada_epsilon": 1e-8,
+            "init_std_dev": 0.1,
+            "final_epochs": 0,
+        }
+        return cls(**published | params)
+
+    def _fit(self, data: Ratings) -> None:
+        self._check_settings()
+        rng = generator_from(self.random_state)
+        weights = confidences(data, self.threshold, self.counts)
+        self._likes = None if weights.all() else weights > 0
+        with Threads(thread_count(self.n_jobs)) as threads:
+            make = AllCellsLearner if self.all_cells else ImplicitLearner
+            self._train(make(data, weights, self, rng, threads))

@@ -1,0 +1,163 @@
+"""`evaluate`, and the one pass over the catalogue behind its ranking measures."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from surprise import AlgoBase
+
+from ..checks import check_choice, check_number
+from ..data import Ratings, as_ratings
+from ..estimators.base import NotFittedError
+from ..estimators.recommender import Recommender
+from ..scoring.catalogue import Catalogue, Ranks
+from ..scoring.measures import PER_USER, Standings
+from ..threads import Threads, thread_count
+from .errors import rating_measures
+from .foreign import PairwiseScorer, scorer_of
+from .names import RATING_MEASURES, Measure, parse_measures
+
+
+def evaluate(
+    model: AlgoBase,
+    test: Any,
+    measures: str | Iterable[str] = ("precision@10", "recall@10", "ndcg@10"),
+    *,
+    threshold: float | None = None,
+    include_seen: bool = False,
+    ndcg_ideal: str = "top_n",
+    drop_unknown: bool = False,
+) -> dict[str, float]:
+    """Measure a fitted algorithm, ours or Surprise's, on a test set.
+
+    Ranking measures rank the whole training catalogue on unclipped scores, as `recommend` does,
+    and are averaged over the users who have a relevant test item.
+
+    Parameters
+    ----------
+    test : Ratings, DataFrame, Dataset or list of (user, item, rating)
+    measures : names
+        "rmse", "mae", "mse", "fcp" and "auc"; and with a list length, as in "ndcg@10", "precision",
+        "recall", "ndcg", "map", "mrr", "hit_rate" and "coverage". "ndcg", "map" and "mrr" with no
+        length take the whole ranking.
+    threshold : float, optional
+        Only test ratings of at least this are relevant. By default all are, unless the only values
+        are 1 and 0 or -1, when the 1s are.
+    include_seen : bool
+        Rank the user's training items too. Otherwise they are neither ranked nor relevant.
+    ndcg_ideal : {"top_n", "all"}
+        Divide by the best list of length N, or as the AdaError paper does by that of all the
+        user's relevant items.
+    drop_unknown : bool
+        Leave out of ranking measures the test rows whose user or item is not in training.
+        Otherwise such a user gets the popular items, and such an item is a miss.
+
+    Examples
+    --------
+    >>> from surprise import BaselineOnly
+    >>> from adaerror_surprise import Ratings
+    >>> train = Ratings.from_arrays(["ann", "bob", "bob"], ["a", "b", "c"], [3, 5, 1])
+    >>> model = BaselineOnly(verbose=False).fit(train.to_trainset())
+    >>> evaluate(model, [("ann", "c", 4)], ["precision@2", "mrr@2"])
+    {'precision@2': 0.5, 'mrr@2': 0.5}
+    """
+    parsed = parse_measures(measures)
+    check_options(threshold, include_seen, ndcg_ideal, drop_unknown)
+    if not hasattr(model, "trainset"):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet: call fit first.")
+    test = as_ratings(test, duplicates="keep")
+    if len(test) == 0:
+        raise ValueError("The test set is empty.")
+
+    results: dict[str, float] = {}
+    if kinds := [m.kind for m in parsed if m.kind in RATING_MEASURES]:
+        results |= rating_measures(model, test, kinds)
+    if ranking := [m for m in parsed if m.kind not in RATING_MEASURES]:
+        if threshold is None and test.is_yes_or_no:
+            threshold = 1
+        if threshold is not None:
+            test = test.take(test.values >= threshold)
+        results |= _ranking_measures(model, test, ranking, include_seen, ndcg_ideal, drop_unknown)
+    return {measure.name: results[measure.name] for measure in parsed}
+
+
+def check_options(
+    threshold: float | None = None,
+    include_seen: bool = False,
+    ndcg_ideal: str = "top_n",
+    drop_unknown: bool = False,
+) -> None:
+    if threshold is not None:
+        check_number("threshold", threshold, -1e30)
+    check_choice("include_seen", include_seen, (True, False))
+    check_choice("ndcg_ideal", ndcg_ideal, ("top_n", "all"))
+    check_choice("drop_unknown", drop_unknown, (True, False))
+
+
+def precision_at(model: AlgoBase, test: Any, n: int = 10, **options: Any) -> float:
+    """Return the mean share of the top `n` that is relevant. `options` are `evaluate`'s."""
+    return evaluate(model, test, f"precision@{n}", **options).popitem()[1]
+
+
+def recall_at(model: AlgoBase, test: Any, n: int = 10, **options: Any) -> float:
+    """Return the mean share of relevant items in the top `n`. `options` are `evaluate`'s."""
+    return evaluate(model, test, f"recall@{n}", **options).popitem()[1]
+
+
+def ndcg_at(model: AlgoBase, test: Any, n: int = 10, **options: Any) -> float:
+    """Return the mean NDCG of the top `n`. `options` are `evaluate`'s."""
+    return evaluate(model, test, f"ndcg@{n}", **options).popitem()[1]
+
+
+def _ranking_measures(
+    model: AlgoBase,
+    test: Ratings,
+    measures: list[Measure],
+    include_seen: bool,
+    ndcg_ideal: str,
+    drop_unknown: bool,
+) -> dict[str, float]:
+    if isinstance(model, Recommender):
+        train, catalogue, scorer = model.data_, model._catalogue, model._scorer()
+    else:
+        train = as_ratings(model.trainset)
+        catalogue, scorer = Catalogue(train), scorer_of(model, train)
+    users, items = test.codes_in(train)
+    if drop_unknown:
+        test = test.take((users >= 0) & (items >= 0))
+    test = test.merged("max")
+    users, items = train.users.codes(test.users.ids), test.codes_in(train)[1]
+    known = items >= 0
+    rows = test.user_codes[known]
+
+    lengths = [int(min(m.length, train.n_items)) for m in measures if m.kind == "coverage"]
+    # Code of unknown form may not be safe on threads, and holds the GIL anyway.
+    n_jobs = 1 if isinstance(scorer, PairwiseScorer) else getattr(model, "n_jobs", None)
+    with Threads(thread_count(n_jobs)) as threads:
+        ranks, best = catalogue.rank_pairs(
+            scorer, users, rows, items[known], threads, include_seen, max(lengths, default=0)
+        )
+    running = ranks.in_running
+    n_relevant = np.bincount(np.append(rows[running], test.user_codes[~known]), None, len(users))
+    counted = n_relevant > 0
+    if not counted.any():
+        raise ValueError(
+            "No test row is relevant: all are below the threshold, dropped as unknown, or also "
+            "in the training set (which include_seen=True allows)."
+        )
+    if not known.any():
+        warnings.warn("No test item is in the training set. Do the ids match?", stacklevel=3)
+    places = (np.cumsum(counted) - 1)[rows[running]]
+    ranks = Ranks(*(part[running] for part in ranks))
+    standings = Standings(places, ranks, n_relevant[counted], ndcg_ideal == "all")
+
+    def value(measure: Measure) -> float:
+        if measure.kind == "coverage":
+            listed = best[counted, : int(measure.length)]
+            return len(np.unique(listed[listed >= 0])) / train.n_items
+        per_user = PER_USER[measure.kind](standings, measure.length)
+        defined = per_user[~np.isnan(per_user)]
+        return float(defined.mean()) if len(defined) else np.nan
+
+    return {measure.name: value(measure) for measure in measures}

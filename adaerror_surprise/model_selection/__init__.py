@@ -1,0 +1,28 @@
+"""Splitters, cross-validation and searches with Surprise's signatures, and ranking measures."""
+
+from .comparison import compare
+from .search import GridSearchCV, RandomizedSearchCV
+from .splitters import (
+    KFold,
+    LeaveLastOut,
+    ShuffleSplit,
+    TimeSplit,
+    UserHoldout,
+    train_test_split,
+    train_validation_test_split,
+)
+from .validation import cross_validate
+
+__all__ = [
+    "GridSearchCV",
+    "KFold",
+    "LeaveLastOut",
+    "RandomizedSearchCV",
+    "ShuffleSplit",
+    "TimeSplit",
+    "UserHoldout",
+    "compare",
+    "cross_validate",
+    "train_test_split",
+    "train_validation_test_split",
+]

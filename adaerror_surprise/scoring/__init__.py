@@ -1,0 +1,1 @@
+"""Scores over the whole catalogue, and the lists and ranks that follow from them."""

@@ -1,0 +1,92 @@
+"""Algorithm 2: SGD over every cell of the matrix."""
+
+import numpy as np
+
+from ..data import Ratings
+from ..threads import Threads
+from .driver import Record
+from .schedule import build_schedule
+from .sgd import Sgd, Side
+from .topn_learner import TopNLearner
+from .topn_settings import TopNSettings
+
+MOST_CELLS = 100_000_000
+_BYTES_PER_CELL = 45
+_NEGATIVE_WEIGHT, _START_DEVIATION, _FIRST_STEP = 0.04, 0.1, 0.02
+_PENALTY_PER_ROOT = 0.6  # μ × √cells; a penalty per visit must fall as the matrix grows.
+
+
+class AllCellsLearner(TopNLearner):
+    _MOST_EPOCHS, _PATIENCE, _UNWATCHED_EPOCHS = 1000, 15, 100
+
+    def __init__(
+        self,
+        data: Ratings,
+        confidences: np.ndarray,
+        settings: TopNSettings,
+        rng: np.random.Generator,
+        threads: Threads,
+    ) -> None:
+        n_cells = data.n_users * data.n_items
+        if n_cells > MOST_CELLS:
+            raise ValueError(
+                f"Visiting all {data.n_users:,} × {data.n_items:,} cells needs about "
+                f"{n_cells * _BYTES_PER_CELL / 1e9:,.1f} GB of memory; the limit is {MOST_CELLS:,} "
+                "cells. Use AdaErrorTopN(), whose cost follows the number of interactions."
+            )
+        super().__init__(settings, rng, threads)
+        users, items = np.indices(data.shape, np.int32).reshape(2, -1)
+        schedule = build_schedule(users, items, data.shape, rng, threads)
+        del users, items
+        positive = confidences > 0
+        users, items = data.user_codes[positive], data.item_codes[positive]
+        self._cells, self._weights = users * data.n_items + items, confidences[positive]
+        held = self._hold_out(users, items, data.shape, tunes=False)
+
+        k = settings.n_factors
+        sides = [Side(n_rows, k) for n_rows in data.shape]
+        self.sgd = Sgd(schedule, *sides, np.empty(n_cells, np.float32), loss=settings.loss)
+        self._label(np.delete(np.arange(len(users)), held))
+        self._penalty = settings.reg_all
+        if self._penalty is None:
+            self._penalty = _PENALTY_PER_ROOT / n_cells**0.5
+        # The kernel's pull is half the squared loss's slope, and the whole of the others'.
+        rate, penalty = (2, self._penalty) if settings.loss == "squared" else (1, 2 * self._penalty)
+        deviation = _START_DEVIATION if settings.init_std_dev is None else settings.init_std_dev
+        for side in sides:
+            side.factors[:, :k] = rng.normal(0, deviation, (len(side.rows), k))
+            side.rows["rate"], side.rows["penalty"] = rate, penalty
+        self._step = self._plan_step(_FIRST_STEP, epsilon=1.0, typical_loss=1.0)
+
+    def _label(self, positives: np.ndarray | slice) -> None:
+        """Make every cell a negative, but for the chosen positives."""
+        weights = np.zeros_like(self.sgd.targets)
+        weights[self._cells[positives]] = self._weights[positives]
+        weights = weights.take(self.sgd.schedule.positions)
+        empty = weights == 0
+        self.sgd.targets[:] = np.where(empty, np.float32(-1), np.float32(1))
+        weights[empty] = self._settings.negative_weight or _NEGATIVE_WEIGHT
+        self.sgd.weights = weights
+
+    def _epoch(self, step_scale: float) -> Record:
+        shifts = np.arange(self.sgd.schedule.n_groups)
+        loss = self.sgd.run_epoch(self._step, shifts, self._threads)
+        return {"train_loss": loss / len(self._cells), "penalty": self._penalty}
+
+    def state(self) -> list[np.ndarray]:
+        return self.sgd.state()
+
+    def start_final(self, n_search_epochs: int) -> int:
+        if len(self._check.held_out):
+            self._label(slice(None))
+        return self._final_epochs(n_search_epochs // 3 + 1)
+
+    def final_epoch(self, share_done: float) -> Record:
+        return self._epoch(1.0)
+
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.sgd.schedule.restore(
+            self.sgd.users.factors, self.sgd.items.factors, self._settings.n_factors
+        )
+
+    _current = factors

@@ -1,0 +1,21 @@
+"""The mean of the parameters over epochs, which cancels the jitter of SGD."""
+
+import numpy as np
+
+
+class Average:
+    def __init__(self) -> None:
+        self._means: list[np.ndarray] = []
+        self._count = 0
+
+    def add(self, arrays: list[np.ndarray]) -> None:
+        self._count += 1
+        self._means = self._means or [np.zeros_like(array) for array in arrays]
+        for mean, array in zip(self._means, arrays, strict=True):
+            # (mean × (count − 1) + array) / count, with no temporary as large as the factors.
+            mean *= self._count - 1
+            mean += array
+            mean /= self._count
+
+    def mean(self, otherwise: list[np.ndarray]) -> list[np.ndarray]:
+        return self._means or otherwise

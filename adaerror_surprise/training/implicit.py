@@ -1,0 +1,175 @@
+"""The default top-N fit: AdaError steps on the positives, and a Gram matrix for all other cells.
+
+With the items fixed, a user's objective is Σ_positives w (1 − p·q)² + pᵀ H p, where
+H = (Σ q qᵀ + λ I) / W. In the coordinates p' = H^½ p and q' = H^−½ q the scores are the same
+and the second term is a plain L2 penalty, so the ordinary SGD loop applies, and is preconditioned.
+"""
+
+import numpy as np
+
+from ..data import Ratings
+from ..threads import Threads
+from .average import Average
+from .driver import Record
+from .priors import Partners
+from .schedule import Schedule, build_schedule
+from .sgd import Sgd, Side
+from .spectral import gram, transform, truncated_svd
+from .topn_learner import TopNLearner
+from .topn_settings import TopNSettings
+
+_USER_POWER = -0.15  # A user's weight a is their count to this power.
+_DENSE, _DENSE_WEIGHT, _MOST_WEIGHT = 0.05, 0.8, 20  # W goes with 1 / √density.
+_FIRST_STEP, _EPSILON, _TYPICAL_LOSS = 1.0, 60.0, 0.5
+_STABLE_STEP = 1.5  # Times a positive's curvature; 2 would overshoot for ever.
+_FINAL_EPOCHS, _ANNEALING, _AVERAGED_SHARE = 12, 0.5, 0.5
+_CUTOFF_RATIO, _MOST_CUTOFFS, _CLOSE = 0.75, 16, 0.01
+_SLACK = 0.17
+
+
+class ImplicitLearner(TopNLearner):
+    """Side 0 is the users, and side 1 the items."""
+
+    _MOST_EPOCHS, _PATIENCE, _UNWATCHED_EPOCHS = 100, 2, 10
+
+    def __init__(
+        self,
+        data: Ratings,
+        confidences: np.ndarray,
+        settings: TopNSettings,
+        rng: np.random.Generator,
+        threads: Threads,
+    ) -> None:
+        super().__init__(settings, rng, threads)
+        positive = slice(None) if confidences.all() else confidences > 0
+        schedule = build_schedule(
+            data.user_codes[positive], data.item_codes[positive], data.shape, rng, threads
+        )
+        held = self._hold_out(*schedule.rows, data.shape, tunes=settings.reg_all is None)
+        counts = [np.maximum(count, 1) for count in schedule.counts]
+        activity = counts[0] ** _USER_POWER
+        activity /= np.average(activity, weights=counts[0])
+        self._row_weights = [activity.astype(np.float32), np.ones(data.n_items, np.float32)]
+        density = len(schedule.users) / data.n_users / data.n_items
+        automatic = min(_DENSE_WEIGHT * (_DENSE / density) ** 0.5, _MOST_WEIGHT)
+        self._positive_weight = 1 / (settings.negative_weight or 1 / automatic)
+        self._factors = self._start(schedule, held)
+
+        users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
+        self.sgd = Sgd(schedule, users, items, np.ones(len(schedule.users), np.float32))
+        weights = confidences[positive].take(schedule.positions)
+        self._most_confidence = float(weights.max())
+        weights *= self._row_weights[0].take(schedule.users)
+        self._held_weights = weights[held]
+        weights[held] = 0
+        self.sgd.weights = weights
+        for side, weight, count in zip(self.sgd.sides, self._row_weights, counts, strict=True):
+            side.rows["penalty"] = weight / count
+        self._step = self._plan_step(_FIRST_STEP, _EPSILON, _TYPICAL_LOSS)
+        self._average = Average()
+
+    def _start(self, schedule: Schedule, held: np.ndarray) -> list[np.ndarray]:
+        """Choose the penalty and return starting factors, both from the matrix's SVD.
+
+        As W falls to 0 the solution becomes that SVD with every singular value lowered by λ / W,
+        so one decomposition lets many penalties be tried.
+        """
+        settings, rows = self._settings, [np.delete(side, held) for side in schedule.rows]
+        partners = [Partners(rows[n], rows[1 - n], schedule.shape[n]) for n in (0, 1)]
+        del rows
+        roots = [np.sqrt(weight) for weight in self._row_weights]
+        left, singular_values, right = truncated_svd(
+            partners, roots, settings.n_factors, self._rng, self._threads
+        )
+        left /= roots[0][:, None]
+
+        # A positive that is already fitted pulls less, the more so the larger W is.
+        shrink = 1 / (1 + _SLACK * self._positive_weight**0.5)
+        self._cutoff = settings.reg_all
+        if self._cutoff is None:
+            noise = sum((len(schedule.users) / n_rows) ** 0.5 for n_rows in schedule.shape)
+            cutoff = min(noise, singular_values[0] * _CUTOFF_RATIO)
+            if len(held):
+                cutoff = self._best_cutoff(left, singular_values, right, cutoff)
+            self._cutoff = shrink * cutoff
+        # Weak components start small, not at zero, from which they could never grow.
+        sizes = np.maximum(singular_values - self._cutoff, singular_values / 20)
+        lengths = np.sqrt(sizes * self._positive_weight * shrink).astype(np.float32)
+        for factors in (left, right):
+            factors *= lengths
+            if settings.init_std_dev is not None:
+                shape = len(factors), settings.n_factors
+                factors[:, : shape[1]] = self._rng.normal(0, settings.init_std_dev, shape)
+        return [left, right]
+
+    def _best_cutoff(
+        self, left: np.ndarray, singular_values: np.ndarray, right: np.ndarray, guess: float
+    ) -> float:
+        """Walk from the guess until the NDCG falls on both sides, and return the peak's centre."""
+        tried: dict[int, float] = {}
+        highest = int(np.log(singular_values[0] / guess) / -np.log(_CUTOFF_RATIO) - 0.01)
+        while len(tried) < _MOST_CUTOFFS:
+            best = max(tried, key=tried.__getitem__, default=0)
+            nearby = [best + step for step in (0, -1, 1, -2, 2)]
+            untried = [n for n in nearby if n not in tried and n <= highest]
+            if not untried:
+                break
+            sizes = np.maximum(singular_values - guess / _CUTOFF_RATIO ** untried[0], 0)
+            scaled = right * sizes.astype(np.float32)
+            tried[untried[0]] = self._check.ndcg(left, scaled, self._threads)
+        steps, scores = np.array(list(tried.items())).T
+        # The single best is a noisy choice, so all that come close get a say.
+        votes = np.exp((scores / (scores.max() or 1) - 1) / _CLOSE)
+        return guess / _CUTOFF_RATIO ** np.average(steps, weights=votes)
+
+    def _epoch(self, step_scale: float) -> Record:
+        losses = [self._half_epoch(side, step_scale) for side in (0, 1)]
+        return {"train_loss": losses[-1] / len(self.sgd.targets), "penalty": self._cutoff}
+
+    def _half_epoch(self, side: int, step_scale: float) -> float:
+        threads, (moving, fixed) = self._threads, self.sgd.sides[:: 1 - 2 * side]
+        products = gram(self._factors[1 - side], np.sqrt(self._row_weights[1 - side]), threads)
+        if not np.isfinite(products).all():
+            return np.inf
+        squares, axes = np.linalg.eigh(products / self._positive_weight)
+        roots = np.sqrt(np.maximum(squares, 0) + max(self._cutoff, 1e-5 * squares[-1], 1e-12))
+        whitening = axes / roots @ axes.T
+        transform(self._factors[side], axes * roots @ axes.T, moving.factors, threads)
+        transform(self._factors[1 - side], whitening, fixed.factors, threads)
+
+        fixed.rows["rate"] = 0
+        moving.rows["rate"] = step_scale / self._row_weights[side]
+        if self._settings.lr_all is None and self._settings.ada_lambda is None:
+            curvatures = np.einsum("ij,ij->i", fixed.factors, fixed.factors)
+            if side == 1:
+                curvatures *= self._row_weights[0]
+            steepest = float(curvatures.max()) * self._most_confidence * _FIRST_STEP
+            moving.rows["rate"] /= max(steepest / _STABLE_STEP, 1)
+        shifts = self._rng.permutation(self.sgd.schedule.n_groups)
+        loss = self.sgd.run_epoch(self._step, shifts, threads)
+        transform(moving.factors, whitening, self._factors[side], threads)
+        return loss
+
+    def _current(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._factors[0], self._factors[1]
+
+    def state(self) -> list[np.ndarray]:
+        return [self.sgd.accumulators, *self._factors]
+
+    def start_final(self, n_search_epochs: int) -> int:
+        held, sgd = self._check.held_out, self.sgd
+        assert sgd.weights is not None
+        sgd.weights[held] = self._held_weights
+        sgd.accumulators[held] = sgd.accumulators.mean() * self._held_weights
+        return self._final_epochs(_FINAL_EPOCHS)
+
+    def final_epoch(self, share_done: float) -> Record:
+        record = self._epoch(1 - _ANNEALING * share_done)
+        if 1 - share_done <= _AVERAGED_SHARE:
+            self._average.add(self._factors)
+        return record
+
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.sgd.schedule.restore(
+            *self._average.mean(self._factors), self._settings.n_factors
+        )

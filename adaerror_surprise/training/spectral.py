@@ -1,0 +1,78 @@
+"""The truncated SVD of a scaled 0/1 matrix, and dense products on our own threads."""
+
+import numpy as np
+
+from ..kernels import padded_zeros
+from ..threads import Threads
+from .priors import Partners
+
+_POWER_STEPS = 3
+_CHUNK_ROWS = 1024
+
+
+def _chunks(n_rows: int) -> list[slice]:
+    """They depend on the data alone, so the number of threads changes no sum."""
+    size = max(_CHUNK_ROWS, n_rows // 64)
+    return [slice(first, first + size) for first in range(0, n_rows, size)]
+
+
+def transform(rows: np.ndarray, matrix: np.ndarray, out: np.ndarray, threads: Threads) -> None:
+    """out = rows @ matrix; `out` may be `rows`."""
+    matrix = matrix.astype(np.float32)
+    threads.each(lambda part: np.matmul(rows[part], matrix, out=out[part]), _chunks(len(rows)))
+
+
+def gram(rows: np.ndarray, root_weights: np.ndarray, threads: Threads) -> np.ndarray:
+    """Return Σ weight × row rowᵀ."""
+    chunks = _chunks(len(rows))
+    parts = [np.empty(0)] * len(chunks)
+
+    def multiply(n: int) -> None:
+        weighted = rows[chunks[n]] * root_weights[chunks[n], None]
+        parts[n] = weighted.T @ weighted
+
+    threads.each(multiply, range(len(chunks)))
+    return np.sum(parts, axis=0, dtype=float)
+
+
+def truncated_svd(
+    partners: list[Partners],
+    scales: list[np.ndarray],
+    rank: int,
+    rng: np.random.Generator,
+    threads: Threads,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Decompose diag(scales[0]) X diag(scales[1]) by subspace iteration.
+
+    Return the left vectors, the singular values and the right vectors, padded with zeros.
+    """
+    vectors = [padded_zeros(len(scale), rank) for scale in scales]
+    small = int(len(scales[1]) < len(scales[0]))
+    vectors[small][:, :rank] = rng.standard_normal((len(scales[small]), rank), np.float32)
+
+    def multiply_into(side: int) -> None:
+        source = vectors[1 - side]
+        source *= scales[1 - side][:, None]
+        partners[side].sum(source, scales[side], vectors[side], threads)
+        source /= scales[1 - side][:, None]
+
+    def orthonormalise(side: int) -> tuple[np.ndarray, np.ndarray]:
+        ones = np.ones(len(scales[side]), np.float32)
+        squares, axes = np.linalg.eigh(gram(vectors[side], ones, threads)[:rank, :rank])
+        # Directions beyond the matrix's rank hold only rounding error, and are dropped.
+        real = squares[::-1] > 1e-6 * squares[-1]
+        lengths = np.zeros(vectors[side].shape[1])
+        lengths[:rank][real] = np.sqrt(squares[::-1][real])
+        rotation = np.zeros((len(lengths), len(lengths)))
+        rotation[:rank, :rank] = axes[:, ::-1] * real
+        transform(vectors[side], rotation / np.where(lengths, lengths, 1), vectors[side], threads)
+        return lengths, rotation
+
+    for _ in range(_POWER_STEPS):
+        for side in (1 - small, small):
+            multiply_into(side)
+            orthonormalise(side)
+    multiply_into(1 - small)
+    singular_values, rotation = orthonormalise(1 - small)
+    transform(vectors[small], rotation, vectors[small], threads)
+    return vectors[0], singular_values, vectors[1]

@@ -1,0 +1,66 @@
+"""The parameters of AdaErrorTopN, which documents them, and how values become positives."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from ..checks import Seed, check_choice, check_number
+from ..data import Ratings
+from .settings import SgdSettings
+
+LOSSES = ("squared", "exponential", "logistic", "hinge")
+_COUNT_SKEW = 20
+
+
+@dataclass(eq=False, repr=False)
+class TopNSettings(SgdSettings):
+    n_factors: int = 128
+    n_epochs: int | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    counts: bool | None = None
+    reg_all: float | None = None
+    lr_all: float | None = None
+    negative_weight: float | None = None
+    all_cells: bool = False
+    loss: str = "squared"
+    optimizer: str = "adaerror"
+    init_std_dev: float | None = None
+    random_state: Seed = None
+    verbose: bool = False
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("loss", self.loss, LOSSES)
+        check_choice("optimizer", self.optimizer, ("adaerror", "sgd"))
+        check_choice("counts", self.counts, (None, True, False))
+        check_choice("all_cells", self.all_cells, (True, False))
+        if self.threshold is not None:
+            check_number("threshold", self.threshold, -1e30)
+        if self.negative_weight is not None:
+            check_number("negative_weight", self.negative_weight, 1e-6, 1e6)
+        if self.n_factors == 0:
+            raise ValueError("n_factors must be at least 1.")
+        if self.loss != "squared" and not self.all_cells:
+            raise ValueError(
+                f"loss={self.loss!r} must visit every cell: give all_cells=True, or use "
+                "AdaErrorTopN.paper(loss=...)."
+            )
+
+
+def confidences(data: Ratings, threshold: float | None, counts: bool | None) -> np.ndarray:
+    """Return each row's weight as a positive: 0 if it is none, and on average 1 otherwise."""
+    values, (lowest, highest) = data.values, data.value_range
+    if counts is None:
+        counts = (
+            not data.has_ratings
+            or data.is_yes_or_no
+            or (0 <= lowest < highest and highest > _COUNT_SKEW * np.median(values[values > 0]))
+        )
+    weights = np.log1p(np.maximum(values, 0)) if counts else np.ones(len(values))
+    if threshold is not None:
+        weights[values < threshold] = 0
+    if not weights.any():
+        reason = "above 0" if threshold is None else f"at or above the threshold {threshold:g}"
+        raise ValueError(f"There are no positives: no value is {reason}.")
+    return (weights * (np.count_nonzero(weights) / weights.sum())).astype(np.float32)

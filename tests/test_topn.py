@@ -1,0 +1,174 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import loss_and_pull, visiting_order
+from surprise.model_selection import GridSearchCV, KFold
+
+from adaerror_surprise import AdaErrorTopN, DivergenceError, Ratings, synthetic_ratings
+from adaerror_surprise.metrics import ndcg_at
+from adaerror_surprise.threads import Threads
+from adaerror_surprise.training.priors import Partners
+from adaerror_surprise.training.schedule import build_schedule
+from adaerror_surprise.training.spectral import truncated_svd
+from adaerror_surprise.training.topn_settings import LOSSES, confidences
+
+
+@pytest.fixture(scope="module")
+def model(split):
+    return AdaErrorTopN(random_state=0).fit(split[0])
+
+
+def popularity_ndcg(model, test):
+    popular = AdaErrorTopN(n_factors=1, n_epochs=0).fit(model.data_)
+    popular.pu[:] = 1
+    popular.qi[:, 0] = np.bincount(model.data_.item_codes)
+    return ndcg_at(popular, test)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_paper_is_algorithm_2_step_by_step(loss):
+    data, states = synthetic_ratings(150, 25, 20), []
+    settings = {"n_factors": 6, "loss": loss, "random_state": 0}
+    start = AdaErrorTopN.paper(n_epochs=0, **settings).fit(data)
+    AdaErrorTopN.paper(n_epochs=5, callback=lambda m, _: states.append(m), **settings).fit(data)
+    cells = np.indices(data.shape, np.int32).reshape(2, -1)
+    schedule = build_schedule(*cells, data.shape, np.random.default_rng(0), Threads(1))
+
+    R = np.where(data.to_sparse().toarray() > 0, 1, -1)
+    U, V, E = start.pu.astype(float), start.qi.astype(float), np.zeros(data.shape)
+    for state in states:
+        for i, j in cells.T[schedule.positions[list(visiting_order(schedule, [0]))]]:
+            weight = 1 if R[i, j] == 1 else 0.04
+            value, pull = loss_and_pull(loss, R[i, j], U[i] @ V[j])
+            downhill = weight * pull * (2 if loss == "squared" else 1)
+            E[i, j] += weight * value
+            rate = 0.01 / np.sqrt(E[i, j] + 1e-8) + 1e-4
+            U[i], V[j] = (
+                U[i] + rate * (downhill * V[j] - 2 * 0.001 * U[i]),
+                V[j] + rate * (downhill * U[i] - 2 * 0.001 * V[j]),
+            )
+        assert_allclose(state.pu, U, atol=1e-5)
+        assert_allclose(state.qi, V, atol=1e-5)
+    assert len(states) == 5
+
+
+def test_too_many_cells_are_refused_at_once():
+    diagonal = Ratings.from_arrays(range(100_000), range(100_000))
+    with pytest.raises(ValueError, match=r"450\.0 GB.*AdaErrorTopN\(\)"):
+        AdaErrorTopN.paper().fit(diagonal)
+
+
+def test_the_default_fit_minimises_its_stated_objective():
+    data = synthetic_ratings(1500, 80, 60)
+    settings = {"n_factors": 8, "reg_all": 4, "negative_weight": 0.5, "optimizer": "sgd"}
+    model = AdaErrorTopN(n_epochs=300, lr_all=0.05, random_state=0, **settings).fit(data)
+    positive, p, q = data.to_sparse().toarray() > 0, model.pu, model.qi
+    counts = positive.sum(axis=1, keepdims=True)
+    activity = counts**-0.15 / np.average(counts**-0.15, weights=counts)
+    pull = activity * (2 * positive * (1 - p @ q.T) - p @ q.T)
+    for factors, data_term in ((activity * p, pull @ q), (q, pull.T @ p)):
+        assert np.linalg.norm(data_term - 8 * factors) < 0.03 * np.linalg.norm(8 * factors)
+
+
+def test_the_default_takes_adaerror_steps(split):
+    def factors(**params):
+        return AdaErrorTopN(n_epochs=6, reg_all=5, random_state=0, **params).fit(split[0]).pu
+
+    constant = factors(optimizer="sgd")
+    assert_allclose(factors(ada_epsilon=1e12), constant, atol=1e-4)
+    assert np.abs(factors() - constant).max() > 1e-3
+
+
+def test_truncated_svd_finds_the_leading_triplets(ratings):
+    rows = ratings.user_codes, ratings.item_codes
+    partners = [Partners(rows[n], rows[1 - n], ratings.shape[n]) for n in (0, 1)]
+    rng = np.random.default_rng(0)
+    scales = [0.5 + rng.random(n, np.float32) for n in ratings.shape]
+    left, values, right = truncated_svd(partners, scales, 40, rng, Threads(2))
+    matrix = scales[0][:, None] * (ratings.to_sparse().toarray() > 0) * scales[1]
+    assert_allclose(values[:5], np.linalg.svd(matrix).S[:5], rtol=0.01)
+    assert_allclose(matrix @ right, left * values, atol=1e-3)
+
+
+@pytest.mark.parametrize("params", [{}, {"all_cells": True, "loss": "logistic", "n_factors": 16}])
+def test_it_beats_popularity(split, params):
+    model = AdaErrorTopN(random_state=0, **params).fit(split[0])
+    assert ndcg_at(model, split[1]) > 1.15 * popularity_ndcg(model, split[1])
+    assert model.history_["valid_ndcg"].notna().any()
+
+
+def test_estimates_are_percentiles_among_unseen_items(model):
+    items, scores = zip(*model.recommend(3, 10**6), strict=True)
+    predictions = model.test([(3, item, 4.0) for item in items])
+    assert_allclose([p.est for p in predictions], np.linspace(1, 0, len(items)))
+    assert {p.r_ui for p in predictions} == {1}
+    assert min(scores) < 0
+    assert model.predict(3, "new")[3:] == (
+        0,
+        {"was_impossible": False, "unknown": "item", "score": None},
+    )
+
+
+def test_surprises_search_picks_the_better_ranker(ratings, split):
+    grid = {"n_factors": [1, 12], "reg_all": [0.0, 7.0, 1000.0], "random_state": [0]}
+    search = GridSearchCV(AdaErrorTopN, grid, cv=KFold(3, 0))
+    search.fit(ratings.to_dataset())
+    truth = [
+        ndcg_at(AdaErrorTopN(**p).fit(split[0]), split[1]) for p in search.cv_results["params"]
+    ]
+    for measure in ("rmse", "mae"):
+        assert search.best_params[measure]["n_factors"] == 12
+        assert truth[search.best_index[measure]] > 0.95 * max(truth)
+
+
+def test_two_columns_equal_ratings_with_every_row_positive(ratings):
+    frame = ratings.to_frame()
+    models = [AdaErrorTopN(n_factors=8, random_state=0).fit(x) for x in (frame, frame.iloc[:, :2])]
+    assert_allclose(models[0].pu, models[1].pu)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        ([0, 3, 5], {}, [1, 1, 1]),
+        ([0, 3, 5], {"threshold": 3}, [0, 1, 1]),
+        ([0, 1, -1], {}, [0, 1, 0]),
+        ([0, 1, 3], {"counts": True}, [0, 1, 2]),
+        ([1, 3, 1023], {}, [1, 2, 10]),
+        ([1, 3, 1023], {"counts": False}, [1, 1, 1]),
+    ],
+)
+def test_how_values_become_positives(values, options, expected):
+    data = Ratings.from_arrays([1, 2, 3], [1, 1, 1], values)
+    weights = confidences(data, options.get("threshold"), options.get("counts"))
+    assert_allclose(weights / weights.max(), np.divide(expected, max(expected)), rtol=1e-6)
+
+
+def test_rows_below_the_threshold_are_seen_but_not_liked():
+    rows = [
+        ("a", "x", 5),
+        ("a", "y", 1),
+        ("b", "y", 1),
+        ("c", "y", 2),
+        ("c", "z", 4),
+        ("d", "z", 5),
+    ]
+    model = AdaErrorTopN(threshold=4, random_state=0).fit(rows)
+    assert [item for item, _ in model.recommend("a")] == ["z"]
+    assert [item for item, _ in model.recommend("new")] == ["z", "x", "y"]
+    assert [item for item, _ in model.recommend("b")] == ["z", "x"]
+    with pytest.raises(ValueError, match="no positives"):
+        AdaErrorTopN(threshold=6).fit(rows)
+
+
+def test_ties_keep_the_training_order():
+    model = AdaErrorTopN(n_epochs=1).fit(pd.DataFrame({"u": range(5), "i": list("dbeac")}))
+    assert_array_equal(model.recommend_many(["new"])["item"], list("dbeac"))
+
+
+def test_bad_choices_are_explained(split):
+    with pytest.raises(ValueError, match="all_cells=True"):
+        AdaErrorTopN(loss="hinge").fit(split[0])
+    with pytest.raises(DivergenceError):
+        AdaErrorTopN(lr_all=1e4).fit(split[0])
