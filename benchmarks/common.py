@@ -81,6 +81,15 @@ def seconds(*jobs: Callable[[], object], repeats: int = 3) -> list[float]:
     return [statistics.median(record) for record in times]
 
 
+def race(
+    job: str, ours: Callable[[], object], peer: str, theirs: Callable[[], object], repeats: int = 3
+) -> None:
+    """Print a row of both times and their ratio."""
+    times = seconds(ours, theirs, repeats=repeats)
+    texts = [f"{t:.2f} s" if t > 0.1 else f"{t * 1e3:.3g} ms" for t in times]
+    row(job, texts[0], f"{peer} {texts[1]}", f"{times[1] / times[0]:.1f}x")
+
+
 def header(*names: str) -> None:
     print()
     row(*names)

@@ -14,7 +14,7 @@ from surprise import SVD
 from adaerror_surprise import AdaErrorSVD, Ratings, kernels, synthetic_ratings
 from adaerror_surprise.baselines import RSVD
 
-from .common import errors, header, load, row, seconds, split, tuning_split
+from .common import errors, header, load, race, row, seconds, split, tuning_split
 
 QUICK = {"n_factors": 32, "n_epochs": 15, "final_epochs": 4, "validation_fraction": 0}
 LIBMF_GRID = {"l2": [0.04, 0.05, 0.06], "eta": [0.05, 0.1], "nr_iters": [8, 10, 14, 20, 30]}
@@ -69,16 +69,15 @@ def main() -> None:
     for name in kernels.SUPPORTED[:-1] or kernels.SUPPORTED:
         kernels.vectorised = importlib.import_module(f"adaerror_surprise.kernels.{name}")
         header(f"Job ({name})", "Ours", "Peer", "Ratio")
-        ours, theirs = seconds(
-            lambda: AdaErrorSVD(random_state=0, n_jobs=2).fit(trainset), lambda: SVD().fit(trainset)
-        )
-        job = "Default `fit`, ML-1M Trainset"
-        row(job, f"{ours:.2f} s", f"SVD {theirs:.2f} s", f"{theirs / ours:.1f}x")
+        ours = partial(AdaErrorSVD(random_state=0, n_jobs=2).fit, trainset)
+        race("Default `fit`, ML-1M Trainset", ours, "SVD", partial(SVD().fit, trainset))
         for label, data, n_epochs in (("ML-1M", train, 30), ("10M synthetic", large, 6)):
             for n_threads in (1, 2):
                 update_rates(label, data, n_threads, n_epochs)
-        ours, theirs = seconds(
-            lambda: quick.fit(Ratings.from_arrays(*arrays)), lambda: libmf(array, **best), repeats=5
+        race(
+            "From arrays to LIBMF's best RMSE, ML-1M",
+            lambda: quick.fit(Ratings.from_arrays(*arrays)),
+            "LIBMF",
+            partial(libmf, array, **best),
+            repeats=5,
         )
-        job = "From arrays to LIBMF's best RMSE, ML-1M"
-        row(job, f"{ours:.2f} s", f"LIBMF {theirs:.2f} s", f"{theirs / ours:.1f}x")

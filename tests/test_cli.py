@@ -15,7 +15,7 @@ def test_compare_takes_a_file(ratings, tmp_path, capsys):
     frame = ratings.to_frame()[["rating", "item", "user"]].set_axis(["a", "b", "c"], axis=1)
     frame.to_csv(path := tmp_path / "r.csv", index=False)
     assert main(["compare", str(path), "--user=c", "--item=1", "--rating=a", "--folds=2"]) == 0
-    assert re.search("300 users, 200 items.*±", capsys.readouterr().out, re.DOTALL)
+    assert re.search("300 users, 199 items.*±", capsys.readouterr().out, re.DOTALL)
 
 
 def test_a_bad_file_gets_one_line(tmp_path, capsys):

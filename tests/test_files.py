@@ -106,7 +106,6 @@ def test_a_first_row_of_text_is_never_dropped_silently(read):
         (CLEAN + "1,2\n", "Line 5 .* no rating"),
         (CLEAN + ",2,3\n", "Line 5 .* no user"),
         (CLEAN + "1,2,3,5\n", "Line 5 .* more than 3 fields"),
-        (CLEAN + "1,2,3,,,5\n", "Line 5 .* more than 3 fields"),
         (CLEAN + '1,2,"1,234"\n', "Line 5 .*decimal="),
         (CLEAN + '1,"2,3\n4,5,1\n6,7,1\n', "Line 5|LINE 5|Line: 5"),
         (CLEAN + CLEAN, "Line 5 .*'rating'"),

@@ -196,7 +196,9 @@ def test_a_search_has_surprises_results():
 
 def test_each_measure_has_its_direction(ratings):
     grid = {"n_factors": [1, 12], "random_state": [0]}
-    search = GridSearchCV(AdaErrorTopN, grid, ["ndcg@10", "mae"], cv=2, n_jobs=2).fit(ratings)
+    search = GridSearchCV(AdaErrorTopN, grid, ["ndcg@10", "mae"], random_state=0, n_jobs=2).fit(
+        ratings
+    )
     assert search.best_index == {"ndcg@10": 1, "mae": 1}
 
 

@@ -2,6 +2,7 @@
 
 import enum
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -25,10 +26,11 @@ AUTO = Auto.AUTO
 
 _ID = "(id|ids|name|no|number|key)?"
 _NAMES = {
-    "user": f"(user|customer|client|member|visitor|reviewer|account|person){_ID}|uid",
-    "item": f"(item|movie|film|product|book|artist|song|track|article|business|joke|game|anime){_ID}"
-    "|iid|isbn|asin|sku",
-    "rating": "(user|book|movie|item|star)?ratings?|score|stars|overall|value|weight|(play)?count|plays",
+    "user": f"uid|(user|customer|client|member|visitor|reviewer|account|person){_ID}",
+    "item": "iid|isbn|asin|sku|"
+    f"(item|movie|film|product|book|artist|song|track|article|business|joke|game|anime){_ID}",
+    "rating": "(user|book|movie|item|star)?ratings?|"
+    "score|stars|overall|value|weight|(play)?count|plays",
     "timestamp": "(unix|review|event|rating)*(timestamp|time|date|datetime)|ts|(created|rated)at",
 }
 
@@ -115,7 +117,7 @@ def parse_ratings(column: Any, locate: Locate, decimal: str | None = None) -> np
 
 def _number(cell: Any, decimal: str | None) -> float:
     if isinstance(cell, str):
-        cell = cell.strip().replace("−", "-")
+        cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
         if decimal is not None:
             cell = cell.replace("." if decimal == "," else ",", "").replace(",", ".")
         elif not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):  # 1,234 could be either.

@@ -111,9 +111,12 @@ class _TextTable:
             raise ValueError(f"{name} is empty.")
         if sep is None and sum("::" in line for line in sample) > len(sample) / 2:
             sep = "::"
-        self._dialect, width = self._sniff(sep)
-        if width == 1 and sep is None:  # DuckDB never guesses spaces.
-            self._dialect, width = self._sniff(" ")
+        # A title can hide the separator from DuckDB, and it never guesses spaces.
+        middle = min(len(sample) // 2, 20)
+        for guess, skip in ((sep, 0), (sep, middle), (sep or " ", middle)):
+            self._dialect, width = self._sniff(guess, skip)
+            if width > 1:
+                break
 
     def read(self, wanted: dict[str, Any], header: bool | None) -> Table:
         head = list(itertools.islice(self._records(), _SAMPLE_ROWS))
@@ -131,8 +134,8 @@ class _TextTable:
 
         return self._fetch(chosen, len(names), lines_above, locate), locate
 
-    def _sniff(self, sep: str | None) -> tuple[_Dialect, int]:
-        options = "" if sep is None else ", delim = $sep"
+    def _sniff(self, sep: str | None, skip: int) -> tuple[_Dialect, int]:
+        options = f", skip = {skip}" + ("" if sep is None else ", delim = $sep")
         *found, columns = self._database.execute(
             "SELECT Delimiter, Quote, Escape, Columns FROM sniff_csv($path, ignore_errors = true, "
             f"comment = '', all_varchar = true, sample_size = 2048{options})",

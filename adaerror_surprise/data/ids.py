@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-
 from typing import Any
 
 import numpy as np
@@ -47,7 +46,7 @@ class IdMap:
             return code
         if isinstance(raw_id, str) and _PLAIN_INTEGER.fullmatch(raw_id):
             return self.code_by_id.get(int(raw_id), UNKNOWN)
-        if isinstance(raw_id, _NUMBER) and abs(raw_id) < 1e100 and raw_id % 1 == 0:
+        if isinstance(raw_id, _NUMBER) and -1e100 < raw_id < 1e100 and raw_id % 1 == 0:
             return self.code_by_id.get(str(int(raw_id)), UNKNOWN)
         return UNKNOWN
 

@@ -156,8 +156,7 @@ class Ratings:
         """Take a Surprise Trainset as it is: its inner ids become the codes."""
         if isinstance(trainset, surprise_objects.ArrayTrainset):
             return trainset.ratings
-        *columns, values = surprise_objects.trainset_columns(trainset)
-        users, items, user_codes, item_codes = columns
+        users, items, user_codes, item_codes, values = surprise_objects.trainset_columns(trainset)
 
         def locate(row: int) -> str:
             return f"User {users.ids[user_codes[row]]!r}, item {items.ids[item_codes[row]]!r}"
@@ -189,7 +188,7 @@ class Ratings:
             values = parse_ratings(columns["rating"], locate, decimal)
         else:
             values = np.ones(len(user_codes))
-        if "timestamp" in columns and len(values):
+        if "timestamp" in columns and not pd.isna(columns["timestamp"]).all():
             times = parse_times(columns["timestamp"], locate, date_format)
         scale = _checked_scale(rating_scale)
         data = cls(users, items, user_codes, item_codes, values, times, scale, has_ratings)

@@ -73,7 +73,7 @@ class Estimator(AlgoBase):
         AlgoBase.fit(fitted, trainset if isinstance(trainset, Trainset) else data.to_trainset())
         fitted._data = data
         fitted._fit(data)
-        self.__dict__ = vars(fitted)
+        self.__dict__ = fitted.__dict__
         return self
 
     @property
@@ -188,7 +188,7 @@ class Estimator(AlgoBase):
         """Change parameters for the next fit, as in scikit-learn."""
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise ValueError(f"{type(self).__name__} has no parameter {unknown[0]!r}.")
-        vars(self).update(params)
+        self.__dict__.update(params)
         return self
 
     def __repr__(self) -> str:

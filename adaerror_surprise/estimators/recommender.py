@@ -64,7 +64,7 @@ class Recommender(Estimator):
         exclude: Items = None,
         include_seen: bool = False,
     ) -> pd.DataFrame:
-        """Return the lists of `recommend` for some or all users: user, item, rank (from 1), score."""
+        """Return `recommend`'s lists for some or all users: user, item, rank (from 1), score."""
         if users is None:
             ids, codes = self.data_.users.ids, np.arange(self._data.n_users, dtype=np.int32)
         else:

@@ -25,8 +25,8 @@ class AdaErrorTopN(Ranker, TopNSettings):
     its loss to its own E, and steps by λ' / √(E + ε) + β. Users and items take turns.
 
     `predict` and `test` give an item's percentile among the user's unseen items, from 0 to 1,
-    against a true value of 1. Surprise's MAE is thus the mean percentile rank, and its searches pick
-    the better ranker. ``details["score"]`` and `recommend` give the raw score, which is never
+    against a true value of 1. Surprise's MAE is thus the mean percentile rank, and its searches
+    pick the better ranker. ``details["score"]`` and `recommend` give the raw score, which is never
     clipped.
 
     Parameters

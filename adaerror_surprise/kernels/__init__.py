@@ -5,7 +5,7 @@ import os
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[attr-defined]
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 _NEEDS = {"avx512": ("AVX512F", "AVX2", "FMA3"), "avx2": ("AVX2", "FMA3"), "baseline": ()}
 _ROW_FLOATS = 16  # One cache line, and one vector of the widest instruction set.

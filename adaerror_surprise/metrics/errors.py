@@ -36,5 +36,5 @@ def _truths_and_estimates(model: AlgoBase, test: Ratings) -> tuple[np.ndarray, n
 
 
 def _inner_ids(ids: IdMap, known: dict[object, int]) -> np.ndarray:
-    inner = (known[raw] if raw in known else f"UKN__{raw}" for raw in ids.ids.tolist())
+    inner = (known.get(raw, f"UKN__{raw}") for raw in ids.ids.tolist())
     return np.fromiter(inner, object, len(ids))

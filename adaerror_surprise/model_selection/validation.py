@@ -39,7 +39,8 @@ def make_folds(data: Any, cv: Any, random_state: Seed) -> tuple[Iterator[Fold], 
         raise ValueError(
             f"cv must be None, a number of folds or a splitter of ratings, not {cv!r}."
         )
-    return ((train.to_trainset(), test) for train, test in parts), cv.get_n_folds()
+    n_folds = len(data.folds_files) if hasattr(data, "folds_files") else cv.get_n_folds()
+    return ((train.to_trainset(), test) for train, test in parts), n_folds
 
 
 @dataclass
@@ -63,7 +64,8 @@ class Scoring:
         scores = {"fit_time": fitted - started, "test_time": time.perf_counter() - fitted}
         scores |= {f"test_{name}": value for name, value in results.items()}
         if self.on_train:
-            results = evaluate(algo, trainset, names, **self.options | {"include_seen": True})
+            options: dict[str, Any] = self.options | {"include_seen": True}
+            results = evaluate(algo, trainset, names, **options)
             scores |= {f"train_{name}": value for name, value in results.items()}
         return scores
 

@@ -32,7 +32,8 @@ class Standings:
         """For each item, the number of its user's relevant items down to its place."""
         order = np.lexsort((self.places, self.rows))
         hits = np.empty(len(order))
-        hits[order] = np.arange(1, len(order) + 1) - np.searchsorted(*[self.rows[order]] * 2)
+        rows = self.rows[order]
+        hits[order] = np.arange(1, len(order) + 1) - np.searchsorted(rows, rows)
         return hits
 
 

@@ -12,7 +12,8 @@ from .topn_settings import TopNSettings
 
 MOST_CELLS = 100_000_000
 _BYTES_PER_CELL = 45
-_NEGATIVE_WEIGHT, _START_DEVIATION, _FIRST_STEP = 0.04, 0.1, 0.02
+_NEGATIVE_WEIGHT, _START_DEVIATION = 0.04, 0.1
+_STEP_PER_ROOT, _STEP_LIMITS = 25, (0.02, 0.1)  # Short rows need larger steps.
 _PENALTY_PER_ROOT = 0.6  # μ × √cells; a penalty per visit must fall as the matrix grows.
 
 
@@ -45,7 +46,9 @@ class AllCellsLearner(TopNLearner):
 
         k = settings.n_factors
         sides = [Side(n_rows, k) for n_rows in data.shape]
-        self.sgd = Sgd(schedule, *sides, np.empty(n_cells, np.float32), loss=settings.loss)
+        self.sgd = Sgd(
+            schedule, sides[0], sides[1], np.empty(n_cells, np.float32), loss=settings.loss
+        )
         self._label(np.delete(np.arange(len(users)), held))
         self._penalty = settings.reg_all
         if self._penalty is None:
@@ -56,7 +59,8 @@ class AllCellsLearner(TopNLearner):
         for side in sides:
             side.factors[:, :k] = rng.normal(0, deviation, (len(side.rows), k))
             side.rows["rate"], side.rows["penalty"] = rate, penalty
-        self._step = self._plan_step(_FIRST_STEP, epsilon=1.0, typical_loss=1.0)
+        first = float(np.clip(_STEP_PER_ROOT / n_cells**0.5, *_STEP_LIMITS))
+        self._step = self._plan_step(first, epsilon=1.0, typical_loss=1.0)
 
     def _label(self, positives: np.ndarray | slice) -> None:
         """Make every cell a negative, but for the chosen positives."""

@@ -67,6 +67,8 @@ class ImplicitLearner(TopNLearner):
             side.rows["penalty"] = weight / count
         self._step = self._plan_step(_FIRST_STEP, _EPSILON, _TYPICAL_LOSS)
         self._average = Average()
+        if settings.init_std_dev is None:
+            self.runaway_loss = 3.0  # Factors of zero have a loss of 1.
 
     def _start(self, schedule: Schedule, held: np.ndarray) -> list[np.ndarray]:
         """Choose the penalty and return starting factors, both from the matrix's SVD.
@@ -85,8 +87,8 @@ class ImplicitLearner(TopNLearner):
 
         # A positive that is already fitted pulls less, the more so the larger W is.
         shrink = 1 / (1 + _SLACK * self._positive_weight**0.5)
-        self._cutoff = settings.reg_all
-        if self._cutoff is None:
+        self._cutoff: float = settings.reg_all or 0.0
+        if settings.reg_all is None:
             noise = sum((len(schedule.users) / n_rows) ** 0.5 for n_rows in schedule.shape)
             cutoff = min(noise, singular_values[0] * _CUTOFF_RATIO)
             if len(held):
@@ -170,6 +172,5 @@ class ImplicitLearner(TopNLearner):
         return record
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.sgd.schedule.restore(
-            *self._average.mean(self._factors), self._settings.n_factors
-        )
+        pu, qi = self._average.mean(self._factors)
+        return self.sgd.schedule.restore(pu, qi, self._settings.n_factors)

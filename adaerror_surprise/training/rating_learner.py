@@ -154,9 +154,8 @@ class RatingLearner:
             total = (_MOST_EPOCHS if stops_early else _UNWATCHED_EPOCHS) + (
                 settings.final_epochs or 0
             )
-        self._n_final = settings.final_epochs
-        if self._n_final is None:
-            self._n_final = total // 2 if self._tuned else (total + 2) // 3
+        automatic = total // 2 if self._tuned else (total + 2) // 3
+        self._n_final: int = automatic if settings.final_epochs is None else settings.final_epochs
         if not stops_early:
             return Stopping(total - self._n_final, tol=settings.tol)
         patience = settings.n_iter_no_change or round(_PATIENCE * self._start.steps.slowness)

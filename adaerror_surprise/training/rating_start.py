@@ -98,8 +98,8 @@ class RatingStart:
         first = int(ours and not settings.biased and k > 0 and abs(self._mean) > self._spread)
         if first:
             root = math.sqrt(abs(self._mean))
-            for side, level in enumerate((math.copysign(root, self._mean), root)):
-                self._sgd.sides[side].factors[:, 0] = level * (1 + self._effects(side) / self._mean)
+            for n, level in enumerate((math.copysign(root, self._mean), root)):
+                self._sgd.sides[n].factors[:, 0] = level * (1 + self._effects(n) / self._mean)
         if slow and k > first:
             users, items = self._sgd.schedule.rows
             errors = self._sgd.targets - self._baseline.offset

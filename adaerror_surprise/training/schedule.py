@@ -58,7 +58,8 @@ def build_schedule(
     # The side with more rows leads, so that a group of the other side stays in cache.
     users_lead = shape[0] >= shape[1]
     flip = slice(None, None, 1 if users_lead else -1)
-    (leads, others), (n_leads, n_others) = (users, items)[flip], shape[flip]
+    leads, others = [users, items][flip]
+    n_leads, n_others = list(shape)[flip]
     lead_slots, lead_counts, lead_groups = _balanced_groups(leads, n_leads, n_groups, rng)
     other_slots, other_counts, other_groups = _balanced_groups(others, n_others, n_groups, rng)
 
