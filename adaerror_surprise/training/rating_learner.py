@@ -21,7 +21,7 @@ _MOST_EPOCHS, _UNWATCHED_EPOCHS, _FINAL_EPOCHS = 300, 40, 18
 _WARM_UP, _PATIENCE = 6, 5
 _PENALTY_LIMITS = (0.01, 3.0)  # Relative to the start.
 _ANNEALING, _AVERAGED_SHARE = 0.9, 0.8
-_OVERFITTING, _BRAKE = 1.005, 0.7
+_OVERFITTING, _BRAKE, _BRAKE_SHARE = 1.005, 0.7, 0.4
 _NEW_ROW_PENALTY = 20
 
 
@@ -135,10 +135,11 @@ class RatingLearner:
         if share is None:
             # A short run is over before held-out rows could change its course.
             long = settings.n_epochs is None or settings.n_epochs >= 2 * _WARM_UP
-            adapts = long and settings.final_epochs != 0 and (self._tuned or self._brakes())
-            share = (
-                held_out_share(len(self.sgd.targets)) if settings._stops_early() or adapts else 0
-            )
+            adapts = long and settings.final_epochs != 0
+            share = held_out_share(len(self.sgd.targets))
+            if not (settings._stops_early() or (adapts and self._tuned)):
+                # Small steps are slow to learn rows that rejoin late, so the brake gets few.
+                share *= _BRAKE_SHARE if adapts and self._brakes() else 0
         schedule = self.sgd.schedule
         held = hold_out(*schedule.rows, schedule.shape, share, self._rng)
         if len(held):
@@ -187,7 +188,7 @@ class RatingLearner:
         side, of_factors, of_biases = regressions
         with np.errstate(all="ignore"):  # The driver reports divergence.
             of_factors.step(side.factors)
-            if self._start.free_biases:
+            if self._settings.biased:
                 of_biases.step(side.rows["bias"][:, None])
                 side.rows["bias_prior"] = of_biases.priors[:, 0]
 
@@ -207,7 +208,9 @@ class RatingLearner:
 
     def _new_row_bias(self, side: int, partner_biases: np.ndarray) -> float:
         """Rows never seen are most like the rows seen once."""
-        if not self._start.free_biases:
+        settings = self._settings
+        frozen = settings._given("lr", ("bu", "bi")[side]) == 0
+        if frozen or not (settings.biased and settings.baseline_start):
             return 0.0
         rows, counts = self.sgd.schedule.rows, self.sgd.schedule.counts
         lone = np.flatnonzero((counts[side] == 1).take(rows[side]))

@@ -41,13 +41,13 @@ class RatingStart:
         self.steps = plan_steps(settings, *optimizer, self._noise, self.size)
         self.penalties = starting_penalties(sgd.schedule.counts, self._noise)
         # Biases that the user constrains have to carry their own level, as in SVD.
-        self.free_biases = (
+        free_biases = (
             settings.biased
             and settings.baseline_start
             and all(settings._given("reg", bias) is None for _, bias in _PARTS)
             and all(settings._given("lr", bias) != 0 for _, bias in _PARTS)
         )
-        self.offset = baseline.offset if self.free_biases else 0.0
+        self.offset = baseline.offset if free_biases else 0.0
 
         for side in (0, 1):
             self._start_rows(side)
