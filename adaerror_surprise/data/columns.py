@@ -99,8 +99,11 @@ def parse_ratings(column: Any, locate: Locate, decimal: str | None = None) -> np
     if series.dtype.kind in "biuf":
         values = series.to_numpy(float, na_value=np.nan, copy=True)
     else:
-        places, distinct = pd.factorize(series)
-        values = np.array([*(_number(cell, decimal) for cell in distinct), np.nan])[places]
+        cells = series.array if series.dtype == "category" else None
+        places, distinct = (
+            pd.factorize(series) if cells is None else (cells.codes, cells.categories)
+        )
+        values = np.array([*(_number(cell, decimal) for cell in distinct), np.nan]).take(places)
     if not (usable := np.abs(values) <= LARGEST_RATING).all():
         row = int(usable.argmin())
         cell = series.iloc[row]

@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -23,10 +24,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..threads import thread_count
 from .columns import Locate, choose_columns, role_of, row_number
 
 _SAMPLE_ROWS = 500
-_BATCH_ROWS = 2_000_000
+_BATCH_ROWS = 3_000_000
 
 Table = tuple[dict[str, Any], Locate]  # Columns by role, and where a row came from.
 
@@ -206,15 +208,17 @@ class _TextTable:
         ).to_arrow_reader(_BATCH_ROWS)
         parts: dict[str, list[pa.Array]] = {role: [] for role in chosen}
         n_rows = 0
-        for batch in batches:
-            if (row := pc.index(batch["long"], True).as_py()) >= 0:
-                raise ValueError(f"{locate(n_rows + row)} has more than {width} fields.")
-            n_rows += len(batch)
-            for role, column in parts.items():
-                column.append(_shrink(batch[f"{role}_"], role))
-        if n_rows == 0:
-            raise ValueError(f"{self._name} has no rows of data.")
-        return {role: _join(column) for role, column in parts.items()}
+        with ThreadPoolExecutor(thread_count(None)) as pool:
+            for piece in _pieces(batches):
+                if (row := pc.index(piece["long"], True).as_py()) >= 0:
+                    raise ValueError(f"{locate(n_rows + row)} has more than {width} fields.")
+                n_rows += len(piece)
+                shrunk = pool.map(_shrink, piece.columns[:-1], parts)
+                for column, part in zip(parts.values(), shrunk, strict=True):
+                    column.append(part)
+            if n_rows == 0:
+                raise ValueError(f"{self._name} has no rows of data.")
+            return dict(zip(parts, pool.map(_join, parts.values()), strict=True))
 
     def _has_quotes(self) -> bool:
         """DuckDB cannot pad rows in parallel if a quoted field might span lines."""
@@ -245,12 +249,24 @@ def _is_header(row: list[str], below: list[list[str]], name: str) -> bool:
     return False
 
 
-def _shrink(texts: pa.Array, role: str) -> pa.Array:
+def _pieces(batches: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    """Gather DuckDB's small batches, since each piece repeats the work of listing its ids."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= _BATCH_ROWS:
+            yield pa.Table.from_batches(held)
+            held = []
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _shrink(texts: pa.ChunkedArray, role: str) -> pa.Array:
     """Text takes several times the memory of numbers or of a dictionary."""
     if role == "timestamp":
         with contextlib.suppress(pa.ArrowInvalid):
-            return texts.cast(pa.int64())
-    return texts.dictionary_encode()
+            return texts.cast(pa.int64()).combine_chunks()
+    return texts.dictionary_encode().combine_chunks()
 
 
 def _join(parts: list[pa.Array]) -> Any:
@@ -263,5 +279,5 @@ def _join(parts: list[pa.Array]) -> Any:
     trimmed = pc.utf8_trim_whitespace(whole.dictionary)
     labels = pc.if_else(pc.equal(trimmed, ""), None, trimmed).dictionary_encode()
     relabel = np.append(labels.indices.fill_null(-1).to_numpy(), np.int32(-1))
-    codes = relabel[whole.indices.fill_null(-1).to_numpy()]
+    codes = relabel.take(whole.indices.fill_null(-1).to_numpy())
     return pd.Categorical.from_codes(codes, pd.Index(labels.dictionary.to_pandas()), validate=False)

@@ -53,9 +53,9 @@ class ImplicitLearner(TopNLearner):
         density = len(schedule.users) / data.n_users / data.n_items
         automatic = min(_DENSE_WEIGHT * (_DENSE / density) ** 0.5, _MOST_WEIGHT)
         self._positive_weight = 1 / (settings.negative_weight or 1 / automatic)
-        self._factors = self._start(schedule, held)
 
         users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
+        users.factors, items.factors = self._factors = self._start(schedule, held)
         self.sgd = Sgd(schedule, users, items, np.ones(len(schedule.users), np.float32))
         weights = confidences[positive].take(schedule.positions)
         self._most_confidence = float(weights.max())
@@ -93,6 +93,8 @@ class ImplicitLearner(TopNLearner):
             cutoff = min(noise, singular_values[0] * _CUTOFF_RATIO)
             if len(held):
                 cutoff = self._best_cutoff(left, singular_values, right, cutoff)
+            else:  # Too few positives to tell; small groups of users should still get a factor.
+                cutoff /= 2
             self._cutoff = shrink * cutoff
         # Weak components start small, not at zero, from which they could never grow.
         sizes = np.maximum(singular_values - self._cutoff, singular_values / 20)
@@ -130,14 +132,14 @@ class ImplicitLearner(TopNLearner):
 
     def _half_epoch(self, side: int, step_scale: float) -> float:
         threads, (moving, fixed) = self._threads, self.sgd.sides[:: 1 - 2 * side]
-        products = gram(self._factors[1 - side], np.sqrt(self._row_weights[1 - side]), threads)
+        products = gram(fixed.factors, np.sqrt(self._row_weights[1 - side]), threads)
         if not np.isfinite(products).all():
             return np.inf
         squares, axes = np.linalg.eigh(products / self._positive_weight)
         roots = np.sqrt(np.maximum(squares, 0) + max(self._cutoff, 1e-5 * squares[-1], 1e-12))
-        whitening = axes / roots @ axes.T
-        transform(self._factors[side], axes * roots @ axes.T, moving.factors, threads)
-        transform(self._factors[1 - side], whitening, fixed.factors, threads)
+        root, inverse_root = axes * roots @ axes.T, axes / roots @ axes.T
+        transform(moving.factors, root, threads)
+        transform(fixed.factors, inverse_root, threads)
 
         fixed.rows["rate"] = 0
         moving.rows["rate"] = step_scale / self._row_weights[side]
@@ -149,7 +151,8 @@ class ImplicitLearner(TopNLearner):
             moving.rows["rate"] /= max(steepest / _STABLE_STEP, 1)
         shifts = self._rng.permutation(self.sgd.schedule.n_groups)
         loss = self.sgd.run_epoch(self._step, shifts, threads)
-        transform(moving.factors, whitening, self._factors[side], threads)
+        transform(moving.factors, inverse_root, threads)
+        transform(fixed.factors, root, threads)
         return loss
 
     def _current(self) -> tuple[np.ndarray, np.ndarray]:

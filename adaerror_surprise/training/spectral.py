@@ -16,10 +16,10 @@ def _chunks(n_rows: int) -> list[slice]:
     return [slice(first, first + size) for first in range(0, n_rows, size)]
 
 
-def transform(rows: np.ndarray, matrix: np.ndarray, out: np.ndarray, threads: Threads) -> None:
-    """out = rows @ matrix; `out` may be `rows`."""
+def transform(rows: np.ndarray, matrix: np.ndarray, threads: Threads) -> None:
+    """Multiply the rows by the matrix, in place."""
     matrix = matrix.astype(np.float32)
-    threads.each(lambda part: np.matmul(rows[part], matrix, out=out[part]), _chunks(len(rows)))
+    threads.each(lambda part: np.matmul(rows[part], matrix, out=rows[part]), _chunks(len(rows)))
 
 
 def gram(rows: np.ndarray, root_weights: np.ndarray, threads: Threads) -> np.ndarray:
@@ -65,7 +65,7 @@ def truncated_svd(
         lengths[:rank][real] = np.sqrt(squares[::-1][real])
         rotation = np.zeros((len(lengths), len(lengths)))
         rotation[:rank, :rank] = axes[:, ::-1] * real
-        transform(vectors[side], rotation / np.where(lengths, lengths, 1), vectors[side], threads)
+        transform(vectors[side], rotation / np.where(lengths, lengths, 1), threads)
         return lengths, rotation
 
     for _ in range(_POWER_STEPS):
@@ -74,5 +74,5 @@ def truncated_svd(
             orthonormalise(side)
     multiply_into(1 - small)
     singular_values, rotation = orthonormalise(1 - small)
-    transform(vectors[small], rotation, vectors[small], threads)
+    transform(vectors[small], rotation, threads)
     return vectors[0], singular_values, vectors[1]
