@@ -58,6 +58,7 @@ def update_rates(label: str, data: Ratings, n_threads: int, n_epochs: int) -> No
 def main() -> None:
     train, test = split(load("ml-1m"), 0)
     trainset = train.to_dataset().build_full_trainset()
+    small = split(load("ml-100k"), 0)[0].to_dataset().build_full_trainset()
     large = synthetic_ratings(10_000_000, 72_000, 10_000)
     tuning = tuning_split(load("ml-1m"))
     best = min(ParameterGrid(LIBMF_GRID), key=lambda options: libmf_rmse(*tuning, **options))
@@ -71,7 +72,13 @@ def main() -> None:
         header(f"Job ({name})", "Ours", "Peer", "Ratio")
         ours = partial(AdaErrorSVD(random_state=0, n_jobs=2).fit, trainset)
         race("Default `fit`, ML-1M Trainset", ours, "SVD", partial(SVD().fit, trainset))
-        for label, data, n_epochs in (("ML-1M", train, 30), ("10M synthetic", large, 6)):
+        race(
+            "Default `fit`, ML-100K Trainset",
+            partial(ours.func, small),
+            "SVD",
+            partial(SVD().fit, small),
+        )
+        for label, data, n_epochs in (("ML-1M", train, 30), ("10M synthetic", large, 16)):
             for n_threads in (1, 2):
                 update_rates(label, data, n_threads, n_epochs)
         race(

@@ -272,4 +272,5 @@ def test_a_trainset_with_stray_keys_still_fits():
 def test_a_pickle_leaves_surprises_lists_out(ratings):
     trainset = ratings.to_dataset().build_full_trainset()
     model = AdaErrorSVD(n_factors=1, n_epochs=1).fit(trainset)
-    assert len(pickle.dumps(model)) < 0.7 * len(pickle.dumps(trainset))
+    assert len(pickle.dumps(model)) < len(pickle.dumps(trainset))
+    assert "ur" not in vars(pickle.loads(pickle.dumps(model)).trainset)

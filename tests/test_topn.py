@@ -11,7 +11,7 @@ from adaerror_surprise.threads import Threads
 from adaerror_surprise.training.priors import Partners
 from adaerror_surprise.training.schedule import build_schedule
 from adaerror_surprise.training.spectral import truncated_svd
-from adaerror_surprise.training.topn_settings import LOSSES, confidences
+from adaerror_surprise.training.topn_settings import LOSSES, Positives
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +141,9 @@ def test_two_columns_equal_ratings_with_every_row_positive(ratings):
 )
 def test_how_values_become_positives(values, options, expected):
     data = Ratings.from_arrays([1, 2, 3], [1, 1, 1], values)
-    weights = confidences(data, options.get("threshold"), options.get("counts"))
+    weights = Positives.of(data, options.get("threshold"), options.get("counts")).weights(
+        data.values
+    )
     assert_allclose(weights / weights.max(), np.divide(expected, max(expected)), rtol=1e-6)
 
 

@@ -59,6 +59,13 @@ def open_table(
         yield table
 
 
+def read_titles(path: Path, encoding: str) -> dict[str, str]:
+    """Return the second column by the first. A header is harmless, so none is looked for."""
+    wanted = {"user": 0, "item": 1, "rating": None, "timestamp": None}
+    with open_table(path, wanted, None, False, encoding) as (columns, _):
+        return dict(zip(map(str, columns["user"]), columns["item"], strict=True))
+
+
 def _read_parquet(path: Path, wanted: dict[str, Any]) -> Table:
     file = pq.ParquetFile(path)
     names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]

@@ -59,6 +59,14 @@ class IdMap:
         # Missing values have the place -1, which picks the last code.
         return np.array([*map(self.code, distinct.tolist()), UNKNOWN], np.int32)[places]
 
+    def extended(self, other: "IdMap") -> tuple["IdMap", np.ndarray]:
+        """Return this map with the other's new ids appended, and the codes of all its ids."""
+        codes = self.codes(other.ids)
+        if not (new := codes == UNKNOWN).any():
+            return self, codes
+        codes[new] = len(self) + np.arange(new.sum())
+        return IdMap(np.concatenate([self.ids, other.ids[new]])), codes
+
 
 def as_column(values: Any) -> Any:
     """Return a one-dimensional array or Series, without coercing ids to a common type."""

@@ -228,6 +228,35 @@ class Ratings:
             declared_scale=self.rating_scale,
         )
 
+    def updated(self, new: "Ratings") -> tuple["Ratings", np.ndarray]:
+        """Return these rows and then the new ones, without times, and the rows that were replaced.
+
+        Codes stay as they are. A repeated event adds to its count.
+        """
+        users, user_codes = self.users.extended(new.users)
+        items, item_codes = self.items.extended(new.items)
+        rows = user_codes.take(new.user_codes), item_codes.take(new.item_codes)
+        scale = self.declared_scale and self.rating_scale
+        # Two spellings of one id can make a repeat that `new` did not see as one.
+        added = Ratings(users, items, *rows, new.values, None, scale, self.has_ratings).merged()
+        keys = pd.Index(added.pair_keys())
+        # Most rows are ruled out by a small table of hashes, which is faster than a look-up.
+        hashes = np.zeros(1 << 20, bool)
+        hashes[keys % len(hashes)] = True
+        old_keys = added.pair_keys(self.user_codes, self.item_codes)
+        suspects = np.flatnonzero(hashes.take(old_keys & (len(hashes) - 1)))
+        matches = keys.get_indexer(old_keys[suspects])
+        replaced, values = suspects[matches >= 0], added.values
+        if not self.has_ratings:
+            values = values + np.bincount(matches[matches >= 0], self.values[replaced], len(added))
+        kept = self._rows(np.delete(np.arange(len(self)), replaced)) if len(replaced) else self
+        return replace(
+            added,
+            user_codes=np.append(kept.user_codes, added.user_codes),
+            item_codes=np.append(kept.item_codes, added.item_codes),
+            values=np.append(kept.values, values),
+        ), replaced
+
     def pair_keys(self, users: Any = None, items: Any = None) -> np.ndarray:
         """Return one number per (user, item) pair of codes, by default for each row."""
         users, items = (self.user_codes, self.item_codes) if users is None else (users, items)

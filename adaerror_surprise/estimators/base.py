@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ class NotFittedError(ValueError, AttributeError):
 class Estimator(AlgoBase):
     """An AlgoBase that works in batches. Subclasses are dataclasses of their parameters."""
 
+    _data: Ratings
+
     def __post_init__(self) -> None:
         AlgoBase.__init__(self)
 
@@ -38,10 +41,6 @@ class Estimator(AlgoBase):
     def _can_estimate_unknown(self) -> bool:
         return True
 
-    def _take(self, factors: Any) -> None:
-        """Set the fitted attributes from what a learner's `factors` returns."""
-        raise NotImplementedError
-
     def _truths(self, given: np.ndarray) -> Any:
         """Return the true values that estimates are to be compared with."""
         return given
@@ -54,12 +53,12 @@ class Estimator(AlgoBase):
     def _train(self, learner: Any) -> None:
         def after_epoch(record: Record) -> object:
             model = copy.copy(self)
-            model._take(learner.factors())
+            model.__dict__.update(learner.fitted())
             return self.callback(model, record)
 
         callback = self.callback and after_epoch
         self.history_ = run_epochs(learner, learner.stopping, callback, self.verbose, self.n_epochs)
-        self._take(learner.factors())
+        self.__dict__.update(learner.fitted())
 
     def fit(self, trainset: Any) -> Self:
         """Learn from a Trainset, Dataset, Ratings, DataFrame or sparse matrix.
@@ -197,8 +196,12 @@ class Estimator(AlgoBase):
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Surprise's lists take many times the space of the arrays, and are rebuilt on demand."""
-        state = {name: value for name, value in vars(self).items() if name != "_catalogue"}
+        """Leave out caches and Surprise's lists, which are large and are rebuilt on demand."""
+
+        def is_cache(name: str) -> bool:
+            return isinstance(getattr(type(self), name, None), cached_property)
+
+        state = {name: value for name, value in vars(self).items() if not is_cache(name)}
         if "_data" in state:
             state["trainset"] = self._data.to_trainset()
         return state

@@ -1,32 +1,22 @@
 """What ranking models share: percentiles as their estimates."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from surprise import Prediction
 
 from ..kernels import pair_dots
-from ..scoring.catalogue import Catalogue, FactorScorer
+from ..scoring.catalogue import FactorScorer
 from ..threads import Threads, thread_count
-from .recommender import Recommender
+from .factor_model import FactorModel
 
 
-class Ranker(Recommender):
+class Ranker(FactorModel):
     """A factor model whose scores only order items.
 
     Surprise can only measure errors, so an estimate is the share of the user's other unseen items
     that score lower, and the truth is 1. An unknown item has no score and stands at 0.
     """
-
-    _likes: np.ndarray | None  # The training rows that were positives, if not all.
-
-    @cached_property
-    def _catalogue(self) -> Catalogue:
-        return Catalogue(self.data_, self._likes)
-
-    def _take(self, factors: tuple[np.ndarray, np.ndarray]) -> None:
-        self.pu, self.qi = factors
 
     def _scorer(self) -> FactorScorer:
         return FactorScorer(self.pu, self.qi)

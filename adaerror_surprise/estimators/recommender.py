@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..checks import check_count
-from ..data.ids import as_column
+from ..data.ids import IdMap, as_column
 from ..scoring.catalogue import Catalogue, Scorer, select_best
 from ..threads import Threads, thread_count
 from .base import Estimator
@@ -17,13 +17,18 @@ Items = Iterable[Hashable] | None
 
 class Recommender(Estimator):
     n_jobs: int | None
+    _crowd: tuple[np.ndarray, ...] | None = None  # Only a model with no training rows has one.
 
     def _scorer(self) -> Scorer:
         raise NotImplementedError
 
     @cached_property
     def _catalogue(self) -> Catalogue:
-        return Catalogue(self.data_)
+        return Catalogue(self.data_, self._likes(), None if len(self._data) else self._crowd)
+
+    def _likes(self) -> np.ndarray | None:
+        """Mark the training rows that speak for their item, if not all do."""
+        return None
 
     def recommend(
         self,
@@ -50,10 +55,7 @@ class Recommender(Estimator):
         best, scores = self._best(
             users, self._length(n), self._barred(candidates, exclude), include_seen
         )
-        found = best >= 0
-        return list(
-            zip(self._data.items.ids[best[found]].tolist(), scores[found].tolist(), strict=True)
-        )
+        return listed(self._data.items, best, scores)
 
     def recommend_many(
         self,
@@ -89,7 +91,7 @@ class Recommender(Estimator):
 
     def _length(self, n: int) -> int:
         check_count("n", n)
-        return min(n, self._data.n_items)
+        return min(n, self.data_.n_items)
 
     def _barred(self, candidates: Items, exclude: Items) -> np.ndarray | None:
         if candidates is None and exclude is None:
@@ -109,7 +111,10 @@ class Recommender(Estimator):
         scores = catalogue.score(scorer, users)
         if not include_seen:
             catalogue.strike_seen(scores, users)
-        if barred is not None:
-            np.copyto(scores, -np.inf, where=barred)
-        best, best_scores = select_best(scores, n)
+        best, best_scores = select_best(scores, n, barred)
         return best, best_scores + catalogue.offsets(scorer, users)[:, None]
+
+
+def listed(ids: IdMap, best: np.ndarray, scores: np.ndarray) -> list[tuple[Hashable, float]]:
+    found = best >= 0
+    return list(zip(ids.ids[best[found]].tolist(), scores[found].tolist(), strict=True))

@@ -1,6 +1,8 @@
 """The factor model of ratings that AdaErrorSVD and RSVD both train."""
 
 import warnings
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -8,15 +10,31 @@ from ..checks import generator_from
 from ..data import Ratings
 from ..kernels import pair_dots, vectorised
 from ..scoring.catalogue import FactorScorer
+from ..scoring.fold_in import RatingFoldIn, RowRule
 from ..threads import Threads, thread_count
-from ..training.rating_learner import Factors, RatingLearner
+from ..training.rating_learner import RatingLearner
 from ..training.settings import RatingSettings
-from .recommender import Recommender
+from .factor_model import FACTOR_LAYOUT, FactorModel, grown
+from .saving import Layout
 
 _SMALLEST_RANGE = 1e-12  # Squared errors below this would vanish in float32.
 
 
-class SgdRatingModel(Recommender, RatingSettings):
+class SgdRatingModel(FactorModel, RatingSettings):
+    _LAYOUT: ClassVar[Layout] = {
+        **FACTOR_LAYOUT,
+        "bu": (np.float64, ("users",)),
+        "bi": (np.float64, ("items",)),
+        "new_user_bias_": (np.float64, ()),
+        "new_item_bias_": (np.float64, ()),
+        "_biased": (np.bool_, ()),
+        "_rules": (np.float64, (2, len(RowRule._fields))),
+        "_user_priors": (np.float32, ("items", "k + 1")),
+        "_item_priors": (np.float32, ("users", "k + 1")),
+    }
+    _rules: np.ndarray
+    new_user_bias_: float
+
     def _optimizer(self) -> tuple[str, float]:
         """Return the step rule's name and the decay of its rate."""
         raise NotImplementedError
@@ -34,9 +52,43 @@ class SgdRatingModel(Recommender, RatingSettings):
             return FactorScorer(self.pu, self.qi)
         return FactorScorer(self.pu, self.qi, self.bu, self.bi, self._data.mean)
 
-    def _take(self, factors: Factors) -> None:
-        self.pu, self.qi, self.bu, self.bi, self.new_user_bias_, self.new_item_bias_ = factors
-        self._biased = self.biased
+    def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
+        return replace(self._scorer(), pu=rows[:, :-1], bu=rows[:, -1].astype(float))
+
+    def _fold_in(self, side: int) -> RatingFoldIn:
+        rule, priors = RowRule(*self._rules[side]), (self._user_priors, self._item_priors)[side]
+        mean = self._data.mean if self._biased else 0.0
+        return RatingFoldIn(rule, self._rows(1 - side, slice(None)), priors, mean)
+
+    def _entry_values(self, values: np.ndarray | None, count: int) -> np.ndarray:
+        if values is None and count:
+            raise ValueError("A rating model needs {item: rating}. For clicks, use AdaErrorTopN.")
+        return np.empty(0) if values is None else values
+
+    def _rows(self, side: int, which: Any) -> np.ndarray:
+        return np.column_stack([(self.pu, self.qi)[side][which], (self.bu, self.bi)[side][which]])
+
+    def _set_rows(self, side: int, which: np.ndarray, rows: np.ndarray) -> None:
+        (self.pu, self.qi)[side][which], (self.bu, self.bi)[side][which] = rows[:, :-1], rows[:, -1]
+
+    def _adopt(self, data: Ratings) -> None:
+        _check_ratings(data)
+        for name in ("pu", "bu", "_item_priors"):
+            setattr(self, name, grown(getattr(self, name), data.n_users))
+        for name in ("qi", "bi", "_user_priors"):
+            setattr(self, name, grown(getattr(self, name), data.n_items))
+        if self._biased:  # The users' biases make up for the move of the mean.
+            shift = self._data.mean - data.mean
+            self.bu += shift
+            self.new_user_bias_ += shift
+            users, items = (RowRule(*rule) for rule in self._rules)
+            self._rules = np.array([users._replace(bias_level=users.bias_level + shift), items])
+        self._data = data
+
+    def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
+        return (
+            data.values[rows] - self._estimates(data.user_codes[rows], data.item_codes[rows])
+        ) ** 2
 
     def _can_estimate_unknown(self) -> bool:
         return self._biased

@@ -1,15 +1,22 @@
 """AdaErrorTopN."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from ..checks import generator_from
 from ..data import Ratings
+from ..kernels import pair_dots
+from ..scoring.catalogue import FactorScorer
+from ..scoring.fold_in import RankingFoldIn
 from ..threads import Threads, thread_count
 from ..training.all_cells import AllCellsLearner
-from ..training.implicit import ImplicitLearner
-from ..training.topn_settings import TopNSettings, confidences
+from ..training.implicit import ImplicitLearner, user_weights
+from ..training.topn_settings import Positives, TopNSettings
+from .factor_model import FACTOR_LAYOUT, grown
 from .ranker import Ranker
+from .saving import Layout
 
 
 @dataclass(eq=False, repr=False)
@@ -77,6 +84,14 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     5
     """
 
+    _LAYOUT: ClassVar[Layout] = {
+        **FACTOR_LAYOUT,
+        "_positives": (np.float64, (len(Positives._fields),)),
+        "_positive_weight": (np.float64, ()),
+        "_cutoff": (np.float64, ()),
+        "_all_cells": (np.bool_, ()),
+    }
+
     @classmethod
     def paper(cls, **params: Any) -> Self:
         """Return Algorithm 2 of Li et al. (WWW 2018) with its published settings.
@@ -103,8 +118,45 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     def _fit(self, data: Ratings) -> None:
         self._check_settings()
         rng = generator_from(self.random_state)
-        weights = confidences(data, self.threshold, self.counts)
-        self._likes = None if weights.all() else weights > 0
+        positives = Positives.of(data, self.threshold, self.counts)
+        self._positives, self._all_cells = np.array(positives), bool(self.all_cells)
         with Threads(thread_count(self.n_jobs)) as threads:
             make = AllCellsLearner if self.all_cells else ImplicitLearner
-            self._train(make(data, weights, self, rng, threads))
+            self._train(make(data, positives.weights(data.values), self, rng, threads))
+
+    def _entry_values(self, values: np.ndarray | None, count: int) -> np.ndarray:
+        return np.ones(count) if values is None else Positives(*self._positives).weights(values)
+
+    def _tells_anything(self, values: np.ndarray) -> bool:
+        return bool(values.any())
+
+    def _likes(self) -> np.ndarray:
+        return self._entry_values(self._data.values, 0) > 0
+
+    def _fold_in(self, side: int) -> RankingFoldIn:
+        if side == 0:
+            partners, activity = self.qi, np.ones(len(self.qi))
+        else:
+            partners = self.pu
+            activity = user_weights(np.bincount(self._data.user_codes, self._likes(), len(self.pu)))
+        return RankingFoldIn(partners, activity, self._positive_weight, self._cutoff)
+
+    def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
+        return FactorScorer(rows, self.qi)
+
+    def _rows(self, side: int, which: np.ndarray) -> np.ndarray:
+        return (self.pu, self.qi)[side][which]
+
+    def _set_rows(self, side: int, which: np.ndarray, rows: np.ndarray) -> None:
+        (self.pu, self.qi)[side][which] = rows
+
+    def _adopt(self, data: Ratings) -> None:
+        if self._all_cells:
+            raise ValueError("partial_fit does not work with all_cells. Fit again instead.")
+        self.pu, self.qi = grown(self.pu, data.n_users), grown(self.qi, data.n_items)
+        self._data = data
+
+    def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
+        scores = pair_dots(self.pu, data.user_codes[rows], self.qi, data.item_codes[rows])
+        # Users and items each visit a positive once in an epoch.
+        return 2 * self._entry_values(data.values[rows], 0) * (1 - scores) ** 2

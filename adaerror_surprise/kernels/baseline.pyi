@@ -24,3 +24,12 @@ def strike_out(
     scores: np.ndarray, users: np.ndarray, starts: np.ndarray, members: np.ndarray
 ) -> None: ...
 def count_running(scores: np.ndarray, out: np.ndarray) -> None: ...
+def solve_rows(
+    starts: np.ndarray,
+    members: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    features: np.ndarray,
+    penalties: np.ndarray,
+    rows: np.ndarray,
+) -> None: ...

@@ -68,11 +68,9 @@ def format_comparison(table: pd.DataFrame) -> str:
         for name in table.columns[:-1:3]
     }
     columns["Fit time"] = [f"{seconds:.2f} s" for seconds in table["fit_time"]]
-    padded = {
-        name: [text.ljust(max(map(len, texts))) for text in texts]
-        for name, texts in columns.items()
-    }
-    return pd.DataFrame(padded, list(table.index)).to_string(justify="left")
+    cells = [["", *map(str, table.index)], *([name, *texts] for name, texts in columns.items())]
+    padded = [[text.ljust(max(map(len, texts))) for text in texts] for texts in cells]
+    return "\n".join("   ".join(line).rstrip() for line in zip(*padded, strict=True))
 
 
 def _name(models: list[AlgoBase]) -> dict[str, AlgoBase]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -55,17 +55,20 @@ class Ranks(NamedTuple):
 class Catalogue:
     """A scorer with the items that each user has seen, and popularity for users it cannot serve.
 
-    `likes` marks the rows that the model learned from, if not all.
+    `likes` marks the rows that the model learned from, if not all. `crowd` stands in for rows that
+    were not kept: each item's popularity, and whether each user, and then the code -1, is cold.
     """
 
-    def __init__(self, data: Ratings, likes: np.ndarray | None = None) -> None:
+    def __init__(
+        self, data: Ratings, likes: np.ndarray | None = None, crowd: tuple[Any, ...] | None = None
+    ) -> None:
         self.n_items = data.n_items
         self._starts, self._seen = ordering.group_by(data.user_codes, data.item_codes, data.n_users)
         rows = slice(None) if likes is None else likes
         counts = np.bincount(data.item_codes[rows], minlength=data.n_items)
-        self._popularity = (counts / data.n_users).astype(np.float32)
-        # One entry more, for the code -1.
-        self._is_cold = np.bincount(data.user_codes[rows], minlength=data.n_users + 1) == 0
+        is_cold = np.bincount(data.user_codes[rows], minlength=data.n_users + 1) == 0
+        self.crowd = crowd or ((counts / data.n_users).astype(np.float32), is_cold)
+        self._popularity, self._is_cold = self.crowd
 
     def score(self, scorer: Scorer, users: np.ndarray) -> np.ndarray:
         cold = self._is_cold[users]
@@ -86,6 +89,8 @@ class Catalogue:
         return self._is_cold[users]
 
     def strike_seen(self, scores: np.ndarray, users: np.ndarray) -> None:
+        if scores.shape[1] != self.n_items:
+            raise ValueError("The model's item factors do not match its training data.")
         kernels.vectorised.strike_out(scores, users, self._starts, self._seen)
 
     def in_blocks(self, n_users: int, work: Callable[[slice], object], threads: Threads) -> None:
@@ -128,8 +133,12 @@ class Catalogue:
         return Ranks(higher, tied_before, tied_after, totals[rows] - in_running, in_running), best
 
 
-def select_best(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+def select_best(
+    scores: np.ndarray, n: int, barred: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's `n` best columns, followed by -1 if it has too few, and their scores."""
+    if barred is not None:
+        np.copyto(scores, -np.inf, where=barred)
     best = np.empty((len(scores), n), np.int32)
     best_scores = np.empty(best.shape, np.float32)
     kernels.vectorised.select_best(scores, best, best_scores)

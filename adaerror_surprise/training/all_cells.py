@@ -1,5 +1,7 @@
 """Algorithm 2: SGD over every cell of the matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from ..data import Ratings
@@ -41,7 +43,8 @@ class AllCellsLearner(TopNLearner):
         del users, items
         positive = confidences > 0
         users, items = data.user_codes[positive], data.item_codes[positive]
-        self._cells, self._weights = users * data.n_items + items, confidences[positive]
+        self._row_cells = data.pair_keys()
+        self._cells, self._weights = self._row_cells[positive], confidences[positive]
         held = self._hold_out(users, items, data.shape, tunes=False)
 
         k = settings.n_factors
@@ -88,9 +91,14 @@ class AllCellsLearner(TopNLearner):
     def final_epoch(self, share_done: float) -> Record:
         return self._epoch(1.0)
 
-    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+    def _current(self) -> tuple[np.ndarray, np.ndarray]:
         return self.sgd.schedule.restore(
             self.sgd.users.factors, self.sgd.items.factors, self._settings.n_factors
         )
 
-    _current = factors
+    def fitted(self) -> dict[str, Any]:
+        pu, qi = self._current()
+        noise = self.sgd.schedule.unsort(self.sgd.accumulators)[self._row_cells]
+        # New users get a ridge regression on these item factors, which is all that order needs.
+        objective = {"_positive_weight": 1.0, "_cutoff": float(np.sum(qi**2)) / qi.shape[1]}
+        return {"pu": pu, "qi": qi, "_noise": noise, **objective}

@@ -5,9 +5,12 @@ H = (Σ q qᵀ + λ I) / W. In the coordinates p' = H^½ p and q' = H^−½ q th
 and the second term is a plain L2 penalty, so the ordinary SGD loop applies, and is preconditioned.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..data import Ratings
+from ..scoring.fold_in import square_roots
 from ..threads import Threads
 from .average import Average
 from .driver import Record
@@ -27,6 +30,12 @@ _CUTOFF_RATIO, _MOST_CUTOFFS, _CLOSE = 0.75, 16, 0.01
 _SLACK = 0.17
 
 
+def user_weights(counts: np.ndarray) -> np.ndarray:
+    counts = np.maximum(counts, 1)
+    weights = counts**_USER_POWER
+    return (weights / np.average(weights, weights=counts)).astype(np.float32)
+
+
 class ImplicitLearner(TopNLearner):
     """Side 0 is the users, and side 1 the items."""
 
@@ -42,14 +51,13 @@ class ImplicitLearner(TopNLearner):
     ) -> None:
         super().__init__(settings, rng, threads)
         positive = slice(None) if confidences.all() else confidences > 0
+        self._positive, self._n_rows = positive, len(data)
         schedule = build_schedule(
             data.user_codes[positive], data.item_codes[positive], data.shape, rng, threads
         )
         held = self._hold_out(*schedule.rows, data.shape, tunes=settings.reg_all is None)
         counts = [np.maximum(count, 1) for count in schedule.counts]
-        activity = counts[0] ** _USER_POWER
-        activity /= np.average(activity, weights=counts[0])
-        self._row_weights = [activity.astype(np.float32), np.ones(data.n_items, np.float32)]
+        self._row_weights = [user_weights(counts[0]), np.ones(data.n_items, np.float32)]
         density = len(schedule.users) / data.n_users / data.n_items
         automatic = min(_DENSE_WEIGHT * (_DENSE / density) ** 0.5, _MOST_WEIGHT)
         self._positive_weight = 1 / (settings.negative_weight or 1 / automatic)
@@ -62,7 +70,7 @@ class ImplicitLearner(TopNLearner):
         weights *= self._row_weights[0].take(schedule.users)
         self._held_weights = weights[held]
         weights[held] = 0
-        self.sgd.weights = weights
+        self.sgd.weights, self._n_trained = weights, len(weights) - len(held)
         for side, weight, count in zip(self.sgd.sides, self._row_weights, counts, strict=True):
             side.rows["penalty"] = weight / count
         self._step = self._plan_step(_FIRST_STEP, _EPSILON, _TYPICAL_LOSS)
@@ -128,16 +136,14 @@ class ImplicitLearner(TopNLearner):
 
     def _epoch(self, step_scale: float) -> Record:
         losses = [self._half_epoch(side, step_scale) for side in (0, 1)]
-        return {"train_loss": losses[-1] / len(self.sgd.targets), "penalty": self._cutoff}
+        return {"train_loss": losses[-1] / self._n_trained, "penalty": self._cutoff}
 
     def _half_epoch(self, side: int, step_scale: float) -> float:
         threads, (moving, fixed) = self._threads, self.sgd.sides[:: 1 - 2 * side]
         products = gram(fixed.factors, np.sqrt(self._row_weights[1 - side]), threads)
         if not np.isfinite(products).all():
             return np.inf
-        squares, axes = np.linalg.eigh(products / self._positive_weight)
-        roots = np.sqrt(np.maximum(squares, 0) + max(self._cutoff, 1e-5 * squares[-1], 1e-12))
-        root, inverse_root = axes * roots @ axes.T, axes / roots @ axes.T
+        root, inverse_root = square_roots(products / self._positive_weight, self._cutoff)
         transform(moving.factors, root, threads)
         transform(fixed.factors, inverse_root, threads)
 
@@ -164,7 +170,7 @@ class ImplicitLearner(TopNLearner):
     def start_final(self, n_search_epochs: int) -> int:
         held, sgd = self._check.held_out, self.sgd
         assert sgd.weights is not None
-        sgd.weights[held] = self._held_weights
+        sgd.weights[held], self._n_trained = self._held_weights, len(sgd.weights)
         sgd.accumulators[held] = sgd.accumulators.mean() * self._held_weights
         return self._final_epochs(_FINAL_EPOCHS)
 
@@ -174,6 +180,11 @@ class ImplicitLearner(TopNLearner):
             self._average.add(self._factors)
         return record
 
-    def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        pu, qi = self._average.mean(self._factors)
-        return self.sgd.schedule.restore(pu, qi, self._settings.n_factors)
+    def fitted(self) -> dict[str, Any]:
+        schedule, (pu, qi) = self.sgd.schedule, self._average.mean(self._factors)
+        pu, qi = schedule.restore(pu, qi, self._settings.n_factors)
+        noise = np.zeros(self._n_rows, np.float32)
+        losses = self.sgd.accumulators / self._row_weights[0].take(schedule.users)
+        noise[self._positive] = schedule.unsort(losses)
+        objective = {"_positive_weight": self._positive_weight, "_cutoff": self._cutoff}
+        return {"pu": pu, "qi": qi, "_noise": noise, **objective}

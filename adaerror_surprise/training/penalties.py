@@ -5,7 +5,7 @@ import numpy as np
 from .. import kernels
 from .sgd import Sgd
 
-_COUNT_POWER = 0.4  # A row's whole penalty grows as its count to this power.
+COUNT_POWER = 0.4  # A row's whole penalty grows as its count to this power.
 _SHARE_OF_NOISE = 0.75
 _GAIN = 0.35
 _MOST_SLOPE = 0.6
@@ -22,7 +22,7 @@ def starting_penalties(counts: list[np.ndarray], noise: float) -> list[np.ndarra
     roots = [np.average(np.sqrt(count), weights=count) for count in counts]
     penalties = []
     for count, own, other in zip(counts, roots, roots[::-1], strict=True):
-        whole = count**_COUNT_POWER / np.average(count**_COUNT_POWER, weights=count)
+        whole = count**COUNT_POWER / np.average(count**COUNT_POWER, weights=count)
         level = _SHARE_OF_NOISE * noise * (own + other) * own / other
         penalties.append(level * whole / count)
     return penalties

@@ -56,7 +56,8 @@ class PriorRegression:
         counts = np.maximum(own.counts, 1)
         typical = counts.mean()
         weights = counts**_WEIGHT_POWER / np.mean(counts**_WEIGHT_POWER)
-        self.scales = ((counts / typical) ** -_COUNT_POWER / typical**0.5).astype(np.float32)
+        self.scale_rule = level, power = typical ** (_COUNT_POWER - 0.5), -_COUNT_POWER
+        self.scales = (level * counts**power).astype(np.float32)
         self.weights = weights.astype(np.float32)
 
         def zeros(partners: Partners) -> np.ndarray:

@@ -1,20 +1,21 @@
 """The epochs of the SGD rating models: what is held out, tuned, annealed and averaged."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..data import Ratings
+from ..scoring.fold_in import RowRule
 from ..threads import Threads
 from .average import Average
 from .driver import Record, Stopping
 from .holdout import held_out_share, hold_out
-from .penalties import penalty_correction
+from .penalties import COUNT_POWER, penalty_correction
 from .priors import Partners, PriorRegression
 from .rating_start import RatingStart
 from .schedule import build_schedule
-from .settings import RatingSettings
+from .settings import SIDE_PARTS, RatingSettings
 from .sgd import Sgd, Side, root_mean_square
 
 _MOST_EPOCHS, _UNWATCHED_EPOCHS, _FINAL_EPOCHS = 300, 40, 18
@@ -23,17 +24,6 @@ _PENALTY_LIMITS = (0.01, 3.0)  # Relative to the start.
 _ANNEALING, _AVERAGED_SHARE = 0.9, 0.8
 _OVERFITTING, _BRAKE, _BRAKE_SHARE = 1.005, 0.7, 0.4
 _NEW_ROW_PENALTY = 20
-
-
-class Factors(NamedTuple):
-    """A fitted model, in the data's numbering."""
-
-    pu: np.ndarray
-    qi: np.ndarray
-    bu: np.ndarray
-    bi: np.ndarray
-    new_user_bias: float
-    new_item_bias: float
 
 
 class RatingLearner:
@@ -54,7 +44,7 @@ class RatingLearner:
         users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
         centred = (data.values - data.mean).astype(np.float32).take(schedule.positions)
         self.sgd = Sgd(schedule, users, items, centred, settings.biased)
-        self._tuned = [n for n in (0, 1) if settings._given("reg", ("pu", "qi")[n]) is None]
+        self._tuned = [n for n in (0, 1) if settings._given("reg", SIDE_PARTS[n][0]) is None]
         self._held_out = self._hold_out()
         self._start = RatingStart(self.sgd, data.mean, settings, optimizer, rng)
         self.runaway_loss = self._start.runaway_loss
@@ -111,18 +101,50 @@ class RatingLearner:
             self._average.add(self._parameters())
         return record
 
-    def factors(self) -> Factors:
-        """Return the model as it stands: the mean of the averaged epochs, if there were any."""
+    def fitted(self) -> dict[str, Any]:
+        """Return the model's attributes as they stand, averaged if any epochs were."""
         pu, qi, bu, bi = self._average.mean(self._parameters())
         schedule, offset = self.sgd.schedule, self._start.offset
         users, items = schedule.user_slots, schedule.item_slots
-        return Factors(
-            *schedule.restore(pu, qi, self._settings.n_factors),
-            bu[users].astype(float) + offset,
-            bi[items].astype(float),
-            self._new_row_bias(0, bi) + offset,
-            self._new_row_bias(1, bu),
+        pu, qi = schedule.restore(pu, qi, self._settings.n_factors)
+        return {
+            "pu": pu,
+            "qi": qi,
+            "bu": bu[users].astype(float) + offset,
+            "bi": bi[items].astype(float),
+            "new_user_bias_": self._new_row_bias(0, bi) + offset,
+            "new_item_bias_": self._new_row_bias(1, bu),
+            "_biased": bool(self._settings.biased),
+            "_noise": schedule.unsort(self.sgd.accumulators),
+            "_rules": np.array([self._row_rule(side) for side in (0, 1)]),
+            "_user_priors": self._prior_shares(0)[items],
+            "_item_priors": self._prior_shares(1)[users],
+        }
+
+    def _row_rule(self, side: int) -> RowRule:
+        """Read the penalties' levels off one row, since each is a power of the count."""
+        settings, bias = self._settings, SIDE_PARTS[side][1]
+        row, count = self.sgd.sides[side].rows[0], max(self.sgd.schedule.counts[side][0], 1)
+        power = COUNT_POWER if side in self._tuned else 1
+        bias_power = 0 if settings._given("reg", bias) is None else 1
+        scale, prior_power = self._regressions[side][1].scale_rule if self._regressions else (0, 0)
+        return RowRule(
+            float(row["penalty"]) * count ** (1 - power),
+            power,
+            float(row["bias_penalty"]) * count ** (1 - bias_power),
+            bias_power,
+            scale,
+            prior_power,
+            self._start.offset if side == 0 else 0,
+            settings.biased and settings._given("lr", bias) != 0,
         )
+
+    def _prior_shares(self, side: int) -> np.ndarray:
+        k = self._settings.n_factors
+        if not self._regressions:
+            return np.zeros((self.sgd.schedule.shape[1 - side], k + 1), np.float32)
+        _, of_factors, of_biases = self._regressions[side]
+        return np.hstack([of_factors.coefficients[:, :k], of_biases.coefficients])
 
     def _brakes(self) -> bool:
         """Whether steps shrink on overfitting: the one defence left if epochs and L2 are given."""
@@ -209,7 +231,7 @@ class RatingLearner:
     def _new_row_bias(self, side: int, partner_biases: np.ndarray) -> float:
         """Rows never seen are most like the rows seen once."""
         settings = self._settings
-        frozen = settings._given("lr", ("bu", "bi")[side]) == 0
+        frozen = settings._given("lr", SIDE_PARTS[side][1]) == 0
         if frozen or not (settings.biased and settings.baseline_start):
             return 0.0
         rows, counts = self.sgd.schedule.rows, self.sgd.schedule.counts

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 
 from .baseline import fit_baseline, leading_factors
 from .penalties import starting_penalties
-from .settings import RatingSettings
+from .settings import SIDE_PARTS, RatingSettings
 from .sgd import Sgd, root_mean_square
 from .step_rules import plan_steps
 
@@ -17,7 +17,6 @@ _LEADING_RANK = 12
 _BIAS_RATE = 0.2
 _BIAS_PENALTY = 1.5  # Times the baseline's, since the factors take over some of the work.
 _HEAVY_ROW = 1000  # A row with this many ratings takes half the automatic step.
-_PARTS = (("pu", "bu"), ("qi", "bi"))
 
 
 class RatingStart:
@@ -44,8 +43,8 @@ class RatingStart:
         free_biases = (
             settings.biased
             and settings.baseline_start
-            and all(settings._given("reg", bias) is None for _, bias in _PARTS)
-            and all(settings._given("lr", bias) != 0 for _, bias in _PARTS)
+            and all(settings._given("reg", bias) is None for _, bias in SIDE_PARTS)
+            and all(settings._given("lr", bias) != 0 for _, bias in SIDE_PARTS)
         )
         self.offset = baseline.offset if free_biases else 0.0
 
@@ -57,7 +56,7 @@ class RatingStart:
 
     def _start_rows(self, side: int) -> None:
         settings, rows = self._settings, self._sgd.sides[side].rows
-        factor, bias = _PARTS[side]
+        factor, bias = SIDE_PARTS[side]
         counts = np.maximum(self._sgd.schedule.counts[side], 1)
         learned = self._baseline.penalties[side] / counts
         rows["rate"] = self._relative_rate(factor, counts, 1.0)

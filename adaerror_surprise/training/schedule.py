@@ -42,6 +42,12 @@ class Schedule:
     def shape(self) -> tuple[int, int]:
         return len(self.user_slots), len(self.item_slots)
 
+    def unsort(self, values: np.ndarray) -> np.ndarray:
+        """Return a value per entry in the input's order."""
+        unsorted = np.empty_like(values)
+        unsorted[self.positions] = values
+        return unsorted
+
     def restore(self, pu: np.ndarray, qi: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Return copies of the factors in the data's own numbering, without their padding."""
         return pu[self.user_slots, :width], qi[self.item_slots, :width]

@@ -9,6 +9,7 @@ from .driver import Record
 
 MOST_FACTORS = 10_000
 PARTS = ("bu", "bi", "pu", "qi")
+SIDE_PARTS = (("pu", "bu"), ("qi", "bi"))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,6 +1,7 @@
 """The parameters of AdaErrorTopN, which documents them, and how values become positives."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -48,19 +49,30 @@ class TopNSettings(SgdSettings):
             )
 
 
-def confidences(data: Ratings, threshold: float | None, counts: bool | None) -> np.ndarray:
-    """Return each row's weight as a positive: 0 if it is none, and on average 1 otherwise."""
+def holds_counts(data: Ratings) -> bool:
     values, (lowest, highest) = data.values, data.value_range
-    if counts is None:
-        counts = (
-            not data.has_ratings
-            or data.is_yes_or_no
-            or (0 <= lowest < highest and highest > _COUNT_SKEW * np.median(values[values > 0]))
-        )
-    weights = np.log1p(np.maximum(values, 0)) if counts else np.ones(len(values))
-    if threshold is not None:
-        weights[values < threshold] = 0
-    if not weights.any():
-        reason = "above 0" if threshold is None else f"at or above the threshold {threshold:g}"
-        raise ValueError(f"There are no positives: no value is {reason}.")
-    return (weights * (np.count_nonzero(weights) / weights.sum())).astype(np.float32)
+    if not data.has_ratings or data.is_yes_or_no:
+        return True
+    return bool(0 <= lowest < highest and highest > _COUNT_SKEW * np.median(values[values > 0]))
+
+
+class Positives(NamedTuple):
+    """How values become weights: 0 for a row that is no positive, and on average 1 otherwise."""
+
+    threshold: float
+    counts: float
+    scale: float
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        weights = np.log1p(np.maximum(values, 0)) if self.counts else 1.0
+        return np.where(values < self.threshold, 0, self.scale * weights).astype(np.float32)
+
+    @classmethod
+    def of(cls, data: Ratings, threshold: float | None, counts: bool | None) -> Self:
+        counts = holds_counts(data) if counts is None else counts
+        unscaled = cls(-np.inf if threshold is None else threshold, counts, 1.0)
+        weights = unscaled.weights(data.values)
+        if not weights.any():
+            reason = "above 0" if threshold is None else f"at or above the threshold {threshold:g}"
+            raise ValueError(f"There are no positives: no value is {reason}.")
+        return unscaled._replace(scale=np.count_nonzero(weights) / weights.sum(dtype=float))

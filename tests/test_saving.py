@@ -1,0 +1,126 @@
+import json
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, load, persistence
+from adaerror_surprise.baselines import RSVD
+
+KEPT = Path(__file__).parent / "saved"
+
+
+@pytest.fixture(scope="module", params=[AdaErrorSVD, AdaErrorTopN, RSVD])
+def model(request, split):
+    return request.param(n_factors=np.int64(5), random_state=0).fit(split[0])
+
+
+@pytest.fixture
+def path(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_a_loaded_model_is_the_same(model, path, split):
+    loaded, test = load(path), [*split[1], ("new", 3, 1), (3, "new", 1)]
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert loaded.test(test) == model.test(test)
+    assert loaded.recommend_for({3: 5}) == model.recommend_for({3: 5})
+    for table in (lambda m: m.recommend_many(), lambda m: m.noise_report(), lambda m: m.history_):
+        pd.testing.assert_frame_equal(table(loaded), table(model))
+    twin = pickle.loads(pickle.dumps(model))
+    assert loaded.partial_fit(test).test(test) == twin.partial_fit(test).test(test)
+
+
+def test_ids_keep_their_types(tmp_path):
+    ids = [7, "7", "007", "é\0\n", 2**70, 1.5, ("a", (1, 2))]
+    model = AdaErrorSVD(callback=lambda *_: None, random_state=np.random.default_rng(0))
+    model.fit(Ratings.from_arrays(ids, range(7), range(7))).save(tmp_path / "m")
+    assert repr(list(load(tmp_path / "m").data_)) == repr(list(model.data_))
+    with pytest.raises(ValueError, match="Timestamp"):
+        model.fit([(pd.Timestamp(0), 1, 1)]).save(tmp_path / "m")
+
+
+def test_a_serving_only_file_holds_no_rows(model, path, split):
+    model.save(small := path.with_name("small"), serving_only=True)
+    with np.load(small) as archive:
+        assert max(map(len, (archive[name] for name in ("values", "item_codes", "noise")))) == 0
+    loaded = pickle.loads(pickle.dumps(load(small)))
+    assert small.stat().st_size < path.stat().st_size / 3
+    assert loaded.recommend(3) == model.recommend(3, include_seen=True)
+    assert loaded.recommend("new") == model.recommend("new")
+    assert loaded.recommend_for({3: 5}) == model.recommend_for({3: 5})
+    if not isinstance(model, AdaErrorTopN):
+        assert loaded.test(split[1]) == model.test(split[1])
+    for job in (loaded.noise_report, lambda: loaded.partial_fit(split[1])):
+        with pytest.raises(ValueError, match="serving-only"):
+            job()
+    assert loaded.fit(split[0]).recommend(3) == model.recommend(3)
+
+
+def test_a_failed_save_keeps_the_old_file(model, path, monkeypatch):
+    before = path.read_bytes()
+
+    def no_space(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    with pytest.raises(OSError, match=r"No space.*model"):
+        model.save(path, serving_only=True)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+def test_truncated_damaged_and_foreign_files(model, path):
+    whole = path.read_bytes()
+    flipped = bytearray(whole)
+    flipped[len(whole) // 2] ^= 1
+    np.savez(other := path.with_name("other.npz"), header=np.arange(3))
+    for content in (
+        b"",
+        whole[:-30],
+        whole[:999],
+        flipped,
+        pickle.dumps(model),
+        other.read_bytes(),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="not a model file"):
+            load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("item_codes", lambda codes: codes + 10**6),
+        ("user_codes", lambda codes: codes - 1),
+        ("qi", lambda factors: factors[:-1]),
+        ("pu", lambda factors: factors[:, :-1]),
+        ("values", lambda values: values[:5]),
+    ],
+)
+def test_a_file_that_contradicts_itself(path, name, change):
+    header, arrays = persistence.read(path)
+    persistence.write(path, header, arrays | {name: change(arrays[name])})
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
+
+
+def test_a_newer_file(path):
+    persistence.write(path, {"version": 2}, {})
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        load(path)
+
+
+@pytest.mark.parametrize("name", ["svd", "topn"])
+def test_version_1_still_opens(name):
+    """These files are never to be regenerated."""
+    model = load(KEPT / f"{name}-v1.npz")
+    expected = json.loads((KEPT / "expected-v1.json").read_text())[name]
+    assert dict(model.recommend(3, 4)) == pytest.approx(dict(expected["recommend"]), abs=1e-5)
+    listed = model.recommend_for({"03": 5, "07": 1}, 4)
+    assert dict(listed) == pytest.approx(dict(expected["recommend_for"]), abs=1e-3)
+    assert model.noise_report()["noise"].sum() == pytest.approx(expected["noise"])
+    assert len(model.partial_fit([("new", "03", 4)]).data_) == 301

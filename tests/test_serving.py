@@ -1,0 +1,209 @@
+"""New users, updates, neighbours and the noise report."""
+
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import roc_auc_score
+
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, kernels
+from adaerror_surprise.metrics import evaluate
+
+
+@pytest.fixture(scope="module", params=[AdaErrorSVD, AdaErrorTopN])
+def fitted(request, split):
+    return request.param(random_state=0).fit(split[0])
+
+
+@pytest.fixture
+def model(fitted):
+    return copy.copy(fitted)
+
+
+def history_of(data, user):
+    return {item: rating for who, item, rating in data if who == user}
+
+
+def quality(model, test):
+    if isinstance(model, AdaErrorSVD):
+        return 1 / evaluate(model, test, "rmse")["rmse"]
+    return evaluate(model, test, "ndcg")["ndcg"]
+
+
+def test_the_row_solver_solves_the_normal_equations(instruction_set):
+    rng = np.random.default_rng(0)
+    starts, members = np.int32([0, 3, 3, 50]), rng.integers(20, size=50, dtype=np.int32)
+    targets, weights = rng.standard_normal(50, np.float32), rng.random(50, np.float32)
+    features, priors = (rng.standard_normal((n, 32), np.float32) for n in (20, 3))
+    penalties, rows = 1 + rng.random((3, 32), np.float32), priors.copy()
+    kernels.vectorised.solve_rows(starts, members, targets, weights, features, penalties, rows)
+    for n in range(3):
+        own = slice(*starts[n : n + 2])
+        weighted = features[members[own]].T * weights[own]
+        matrix = weighted @ features[members[own]] + np.diag(penalties[n])
+        exact = np.linalg.solve(matrix, weighted @ targets[own] + penalties[n] * priors[n])
+        assert_allclose(rows[n], exact, atol=5e-3)
+
+
+def test_folding_in_a_trained_user_gives_about_their_scores(model, split):
+    before = pickle.dumps(model)
+    for user in range(10):
+        folded = dict(model.recommend_for(history_of(split[0], user), 10**6))
+        trained = dict(model.recommend(user, 10**6))
+        assert folded.keys() == trained.keys()
+        differences = [folded[item] - trained[item] for item in trained]
+        assert np.abs(differences).mean() < 0.2 * np.std(list(trained.values()))
+    assert pickle.dumps(model) == before
+
+
+def test_recommend_for_takes_recommends_options(model):
+    history = {3: 5, "7": "4", "new": 1}
+    first, second, third = model.recommend_for(history, 3)
+    chosen = [first[0], second[0], third[0], 3, 7]
+    assert model.recommend_for(history, candidates=chosen, exclude=[second[0]]) == [first, third]
+    assert len(model.recommend_for(history, candidates=chosen, include_seen=True)) == 5
+    assert model.recommend_for({}) == model.recommend_for({"new": 5}) == model.recommend("new")
+    with pytest.raises(ValueError, match="item 3 has no rating"):
+        model.recommend_for({3: np.nan})
+    with pytest.raises(TypeError, match="history"):
+        model.recommend_for("37")
+
+
+def test_only_top_n_takes_bare_items(model):
+    if isinstance(model, AdaErrorTopN):
+        assert model.recommend_for([3, 7, 3]) == model.recommend_for({3: 4, 7: 2})
+    else:
+        with pytest.raises(ValueError, match="item: rating"):
+            model.recommend_for([3, 7])
+
+
+def test_fold_in_does_not_depend_on_the_scale(split):
+    def scores(scale):
+        data = replace(split[0], values=split[0].values * scale, declared_scale=None)
+        model = AdaErrorSVD(random_state=0).fit(data)
+        return [score / scale for _, score in model.recommend_for(history_of(data, 3))]
+
+    assert_allclose(scores(1e6), scores(1), atol=0.01)
+
+
+@pytest.mark.parametrize("new_part", ["few rows", "half the rows", "users", "items"])
+def test_partial_fit_comes_close_to_a_refit(fitted, split, new_part):
+    train, test = split
+    late = {
+        "few rows": np.arange(len(train)) % 20 == 0,
+        "half the rows": np.arange(len(train)) % 2 == 0,
+        "users": train.user_codes % 5 == 0,
+        "items": train.item_codes % 5 == 0,
+    }[new_part]
+    model = type(fitted)(random_state=0).fit(train.take(~late))
+    before, users = quality(model, test), model.data_.users.ids
+    assert model.partial_fit(train.take(late)) is model
+    assert quality(model, test) > max(before, 0.96 * quality(fitted, test))
+    assert_array_equal(model.data_.users.ids[: len(users)], users)
+    assert sorted(model.trainset.build_testset()) == sorted(train)
+
+
+def test_partial_fit_leaves_the_rest_alone(model, fitted):
+    item = model.recommend(3)[0][0]
+    model.partial_fit([("3", item, 5.0), ("newcomer", "novelty", 1.0), ("newcomer", 5, 1.0)])
+    assert item not in dict(model.recommend(3, 10**6))
+    assert "unknown" not in model.predict("newcomer", "novelty").details
+    assert item in dict(fitted.recommend(3))
+    untouched = [
+        p.details.get("score", p.est) for m in (model, fitted) for p in m.test([(8, 9, 1)])
+    ]
+    assert untouched[0] == pytest.approx(untouched[1])
+    assert len(
+        fitted.noise_report().merge(
+            model.noise_report().infer_objects().query("user != 'newcomer'").infer_objects()
+        )
+    ) == len(fitted.data_)
+
+
+def test_a_changed_rating_replaces_the_old_one(split):
+    model = AdaErrorSVD(random_state=0).fit(split[0])
+    user, item, _ = next(row for row in split[0] if row[2] == 5)
+    before = model.predict(user, item, clip=False).est
+    model.partial_fit([(user, item, 1)])
+    assert (len(model.data_), history_of(model.data_, user)[item]) == (len(split[0]), 1)
+    assert model.predict(user, item, clip=False).est < before - 0.1
+
+
+def test_events_add_up():
+    clicks = pd.DataFrame({"user": [1, 1, 2], "item": ["a", "b", "a"]})
+    model = AdaErrorTopN().partial_fit(clicks).partial_fit(clicks[:1]).partial_fit(clicks[:0])
+    assert sorted(model.data_) == [(1, "a", 2), (1, "b", 1), (2, "a", 1)]
+
+
+def test_a_failed_or_interrupted_update_changes_nothing(model, monkeypatch):
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match="Row 1"):
+        model.partial_fit([(3, 4, 5.0), (3, 5, np.nan)])
+    with pytest.raises(ValueError, match="rating column"):
+        model.partial_fit([(3, 4)])
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(type(model), "_losses", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit([(3, 4, 5.0), ("new", 5, 1.0)])
+    assert pickle.dumps(model) == before
+
+
+def test_neighbours_are_by_cosine(model):
+    own, listed = model.item_factors("5"), model.similar_items(5, 10**6)
+    others = np.array([model.item_factors(item) for item, _ in listed])
+    lengths = np.linalg.norm(others, axis=1) * np.linalg.norm(own)
+    assert_allclose([cosine for _, cosine in listed], others @ own / lengths, atol=1e-5)
+    assert (np.diff([cosine for _, cosine in listed]) <= 0).all()
+    assert set(dict(listed)) == set(model.data_.items.ids) - {5}
+    trainset = model.trainset
+    users = model.get_neighbors(trainset.to_inner_uid(5), k=3)
+    items = model.get_neighbors(trainset.to_inner_iid(5), k=3, user_based=False)
+    assert list(map(trainset.to_raw_uid, users)) == list(dict(model.similar_users(5, 3)))
+    assert list(map(trainset.to_raw_iid, items)) == list(dict(listed[:3]))
+    with pytest.raises(ValueError, match="item 'new' is not"):
+        model.similar_items("new")
+
+
+def test_many_threads_may_read_at_once(model, fitted):
+    def read(source, user):
+        lists = source.recommend(user), source.recommend_for({user: 5}), source.similar_users(user)
+        return lists, source.predict(user, 3)
+
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(read, [model] * 200, range(200)))
+    assert results == [read(fitted, user) for user in range(200)]
+
+
+def test_the_noise_report_finds_false_ratings(ratings):
+    false = np.random.default_rng(0).random(len(ratings)) < 0.05
+    values = np.where(false, np.where(ratings.values > 3, 1.0, 5.0), ratings.values)
+    frame = replace(ratings, values=values).to_frame().assign(false=false)
+    report = AdaErrorSVD(random_state=0).fit(frame).noise_report()
+    assert list(report) == ["user", "item", "rating", "noise"]
+    assert report["noise"].is_monotonic_decreasing
+    assert roc_auc_score(*frame.merge(report)[["false", "noise"]].T.to_numpy(float)) > 0.9
+
+
+@pytest.mark.parametrize("by", ["user", "item"])
+def test_noise_is_summed(model, by):
+    sums = model.noise_report(by).set_index(by)
+    expected = model.noise_report().groupby(by)["noise"].agg(["count", "sum", "mean"])
+    assert_allclose(sums, expected.loc[sums.index], rtol=1e-6)
+    assert sums["noise"].is_monotonic_decreasing
+
+
+def test_the_all_cells_model_serves_but_does_not_update(split):
+    model = AdaErrorTopN(all_cells=True, n_factors=8, n_epochs=30, random_state=0).fit(split[0])
+    folded = model.recommend_for(list(history_of(split[0], 3)), 20)
+    assert len(dict(folded).keys() & dict(model.recommend(3, 20)).keys()) >= 10
+    assert (model.noise_report()["noise"] > 0).all()
+    with pytest.raises(ValueError, match="all_cells"):
+        model.partial_fit(Ratings.from_arrays([1], [1], [1]))
