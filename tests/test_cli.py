@@ -1,26 +1,118 @@
+import io
+import json
 import re
+import shlex
 
+import pandas as pd
+import pytest
+
+from adaerror_surprise import AdaErrorTopN, load
 from adaerror_surprise.cli import main
 
 
-def test_compare_labels_synthetic_ratings_and_wins(capsys):
-    assert main(["compare"]) == 0
-    out = capsys.readouterr().out
+@pytest.fixture
+def run(ratings, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    ratings.to_frame().to_csv("r.csv", index=False)
+
+    def run(line, code=0):
+        assert main(shlex.split(line)) == code
+        out, err = capsys.readouterr()
+        return err if code else out
+
+    run("train r.csv m --set n_factors=4 --set priors=false")
+    return run
+
+
+def test_compare_labels_synthetic_ratings_and_wins(run):
+    out = run("compare")
     assert "Synthetic" in out
     ours, theirs = map(float, re.findall(r"SVD +([\d.]+)", out))
     assert ours < theirs
 
 
-def test_compare_takes_a_file(ratings, tmp_path, capsys):
-    frame = ratings.to_frame()[["rating", "item", "user"]].set_axis(["a", "b", "c"], axis=1)
-    frame.to_csv(path := tmp_path / "r.csv", index=False)
-    assert main(["compare", str(path), "--user=c", "--item=1", "--rating=a", "--folds=2"]) == 0
-    assert re.search("300 users, 199 items.*±", capsys.readouterr().out, re.DOTALL)
+def test_compare_takes_a_file(run):
+    out = run("compare r.csv --user=item --item=0 --folds=2")
+    assert re.search("199 users, 300 items.*±", out, re.DOTALL)
+    assert json.loads(run("compare r.csv --format json"))[1]["model"] == "SVD"
 
 
-def test_a_bad_file_gets_one_line(tmp_path, capsys):
-    (path := tmp_path / "r.csv").write_text("user,item,rating\n1,2,3\n1,3,x\n")
-    assert main(["compare", str(path)]) == main(["compare", str(tmp_path / "none")]) == 1
-    bad_row, missing = capsys.readouterr().err.splitlines()
-    assert "Line 3" in bad_row
-    assert "No such file" in missing
+def test_train_follows_the_data_and_the_options(run):
+    assert (load("m").n_factors, load("m").priors) == (4, False)
+    for options in (
+        "--no-ratings",
+        "--task top-n --set threshold=4 --set optimizer=sgd --serving-only",
+    ):
+        run(f"train r.csv top {options}")
+        assert isinstance(load("top"), AdaErrorTopN)
+    assert len(load("top").data_) == 0
+
+
+def test_commands_give_what_the_library_does(run):
+    def rows(line, *columns):
+        return [tuple(row[c] for c in columns) for row in json.loads(run(f"{line} --format json"))]
+
+    def close(listed):
+        return [(key, pytest.approx(value)) for key, value in listed]
+
+    model = load("m")
+    assert rows("recommend m 3 -n 2", "item", "score") == close(model.recommend(3, 2))
+    new_user = close(model.recommend_for({3: 5, 7: 1}))
+    assert rows("recommend m --history 3=5 7=1", "item", "score") == new_user
+    assert rows("similar m 3", "similar", "cosine") == close(model.similar_items(3))
+    assert rows("similar m 3 --users", "similar", "cosine") == close(model.similar_users(3))
+    assert rows("predict m 3 x", "unknown", "estimate") == close(
+        [("item", model.predict(3, "x").est)]
+    )
+    assert rows("noise m --by user -n 1", "user") == [(model.noise_report("user")["user"][0],)]
+    run("predict m r.csv -o out.csv")
+    assert len(pd.read_csv("out.csv")) == len(model.data_)
+    assert len(run("recommend m").splitlines()) == 1 + 10 * 300
+
+
+def test_titles_stay_text(run, tmp_path):
+    first, second, _ = (item for item, _ in load("m").recommend(3, 3))
+    titles = f"{first}::=1+1::Drama\n{second}::Léon, the (1994)::Crime\nx::y::z\n"
+    (tmp_path / "t.dat").write_text(titles, "latin-1")
+    out = run("recommend m 3 -n 3 --titles t.dat --encoding latin-1 --format csv")
+    table = pd.read_csv(io.StringIO(out), keep_default_na=False)
+    assert table["title"].tolist() == ["'=1+1", "Léon, the (1994)", ""]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compare bad.csv", "Line 3"),
+        ("train none.csv m", "No such file"),
+        ("train r.csv r.csv", "overwritten"),
+        ("train r.csv no/m", "folder"),
+        ("train r.csv m --set n_fatcors=3", "n_fatcors"),
+        ("train r.csv m --set n_factors=many", "n_factors"),
+        ("train r.csv m --encoding klingon", "klingon"),
+        ("recommend r.csv", "not a model file"),
+        ("recommend m -n -1 -o out", "n must be"),
+        ("recommend m --history 3 7", "item: rating"),
+        ("recommend m --history 3=5 7", "no rating"),
+        ("recommend m 3 --titles none -o out", "No such file"),
+        ("noise m -o m", "overwritten"),
+        ("similar m nothing", "'nothing' is not"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(run, tmp_path, line, message):
+    (tmp_path / "bad.csv").write_text("user,item,rating\n1,2,3\n1,3,x\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    (error,) = run(line, code=1).splitlines()
+    assert message in error
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "command", ["compare", "train", "recommend", "predict", "similar", "noise"]
+)
+def test_help_and_usage(command, capsys):
+    for option, code in (("--help", 0), ("--nonsense", 2)):
+        with pytest.raises(SystemExit, match=str(code)):
+            main([command, option])
+    out, err = capsys.readouterr()
+    assert f"usage: adaerror {command}" in out
+    assert len(err.splitlines()) == 1

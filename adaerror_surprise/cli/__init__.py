@@ -1,0 +1,27 @@
+"""The `adaerror` command."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .output import say
+from .parser import build_parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Return 0 on success, 1 for bad data and 130 after Ctrl-C; a bad command line exits with 2."""
+    options = build_parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
+            options.run(options)
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, OSError, LookupError, MemoryError) as error:
+        say(f"adaerror: {' '.join(str(error).split()) or type(error).__name__}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,177 @@
+"""What each command does. The docstrings are its help."""
+
+import ast
+import contextlib
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from surprise import SVD, Dataset
+from surprise.builtin_datasets import BUILTIN_DATASETS
+from tqdm.auto import tqdm
+
+from .. import AdaErrorSVD, AdaErrorTopN, Ratings, load, synthetic_ratings
+from ..checks import check_count
+from ..data import IdMap
+from ..training.topn_settings import holds_counts
+from .output import emit, say
+
+_USERS_PER_STEP = 20_000
+
+
+def compare(options: Namespace) -> None:
+    """Print AdaErrorSVD's RMSE, MAE and fit time beside those of Surprise's SVD."""
+    from ..model_selection import KFold, ShuffleSplit, comparison  # scikit-learn is slow to import.
+
+    label = options.data or "Synthetic ratings (seeded; not a real data set)"
+    data = synthetic_ratings() if options.data is None else _read(options)
+    seed, folds = options.seed, options.folds
+    cv = ShuffleSplit(1, 0.1, None, seed) if folds is None else KFold(folds, seed)
+    models = [AdaErrorSVD(random_state=seed), SVD(random_state=seed)]
+    with contextlib.redirect_stdout(None):  # Its progress is wanted, but not its printed table.
+        table = comparison.compare(models, data, cv=cv, verbose=sys.stderr.isatty())
+    title = f"{label}: {_size(data)}; {'one 90/10 split' if folds is None else f'{folds} folds'}"
+    emit(table.reset_index(), options, lambda _: f"{title}\n{comparison.format_comparison(table)}")
+
+
+def train(options: Namespace) -> None:
+    """Fit a model and save it. The file holds the ratings, unless --serving-only."""
+    _check_writable(options.model, options.data)
+    data = _read(options)
+    top_n = options.task == "top-n" or (options.task is None and holds_counts(data))
+    model = (AdaErrorTopN if top_n else AdaErrorSVD)(random_state=options.seed)
+    model.set_params(**{"verbose": sys.stderr.isatty()} | dict(map(_setting, options.set)))
+    model.fit(data).set_params(verbose=False).save(options.model, options.serving_only)
+    say(f"Saved {type(model).__name__}, fitted on {_size(data)}, to {options.model}.")
+
+
+def recommend(options: Namespace) -> None:
+    """List the best items that users have not seen."""
+    model = _load(options)
+    if options.history:
+        if options.users:
+            raise ValueError("Give users or --history, not both.")
+        history = _history(options.history, model.data_.items)
+        listed = model.recommend_for(history, options.n, exclude=options.exclude)
+        table = _ranked(listed, "item", "score")
+    else:
+        users = options.users or model.data_.users.ids
+        _note_unknown(options.users, model.data_.users, "users get the popular items")
+        steps = range(0, len(users), _USERS_PER_STEP)
+        table = pd.concat(
+            model.recommend_many(users[n : n + _USERS_PER_STEP], options.n, exclude=options.exclude)
+            for n in tqdm(steps, delay=1, disable=None, leave=False)
+        )
+    emit(_titled(table, "item", options), options)
+
+
+def predict(options: Namespace) -> None:
+    """Estimate ratings, or for a top-N model percentiles."""
+    model, users, items = _load(options), [options.data], [options.one_item]
+    if options.one_item is None:
+        options.no_ratings = options.no_times = True
+        options.duplicates = "keep"
+        pairs = _read(options).to_frame()
+        users, items = pairs["user"], pairs["item"]
+    table = pd.DataFrame(
+        {"user": users, "item": items, "estimate": model.predict_many(users, items)}
+    )
+    kinds = 2 * (model.data_.users.codes(users) < 0) + (model.data_.items.codes(items) < 0)
+    table["unknown"] = pd.Index(["", "item", "user", "user and item"]).take(kinds)
+    emit(_titled(table, "item", options), options)
+
+
+def similar(options: Namespace) -> None:
+    """List the items, or users, whose factors are most alike."""
+    model = _load(options)
+    side, find = ("user", model.similar_users) if options.users else ("item", model.similar_items)
+    table = pd.concat(
+        _ranked(find(key, options.n), "similar", "cosine").assign(**{side: key})
+        for key in options.ids
+    )[[side, "similar", "rank", "cosine"]]
+    emit(table if options.users else _titled(table, "similar", options), options)
+
+
+def noise(options: Namespace) -> None:
+    """List the ratings, users or items that the model found hardest to believe."""
+    check_count("-n", options.n)
+    table = _load(options).noise_report(options.by)[: options.n or None]
+    emit(_titled(table, "item", options), options)
+
+
+def _read(options: Namespace) -> Ratings:
+    name = options.data
+    if name in BUILTIN_DATASETS and not Path(name).is_file():
+        try:
+            return Ratings.from_dataset(Dataset.load_builtin(name, prompt=False))
+        except OSError as error:
+            raise OSError(f"{name} is not on this machine and did not download: {error}") from None
+    _check_writable(getattr(options, "output", None), name)
+    roles = ("user", "item", "rating")
+    keys = (*roles, "header", "sep", "decimal", "encoding", "date_format", "duplicates")
+    given = {key: value for key in keys if (value := getattr(options, key)) is not None}
+    given |= {key: int(given[key]) for key in roles if given.get(key, "").isdecimal()}
+    given |= {"rating": None} if options.no_ratings else {}
+    given |= {"timestamp": None} if options.no_times else {}
+    return Ratings.from_file(name, **given)
+
+
+def _load(options: Namespace) -> Any:
+    _check_writable(options.output, options.model, options.titles)
+    return load(options.model)
+
+
+def _check_writable(output: str | None, *inputs: str | None) -> None:
+    """Fail before the work is done, and never overwrite an input."""
+    if output is None:
+        return
+    target = Path(output).resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
+    if target in [Path(name).resolve() for name in inputs if name]:
+        raise ValueError(f"{output} is also an input, and would be overwritten.")
+
+
+def _size(data: Ratings) -> str:
+    return repr(data).removeprefix("<Ratings: ").removesuffix(">")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes NAME=VALUE, such as n_factors=32, not {text!r}.")
+    try:
+        return name, ast.literal_eval(value.capitalize() if value.isalpha() else value)
+    except (ValueError, SyntaxError):
+        return name, value
+
+
+def _history(entries: list[str], items: IdMap) -> Any:
+    history: Any = entries
+    if any("=" in entry and items.code(entry) < 0 for entry in entries):
+        pairs = (entry.rpartition("=") if "=" in entry else (entry, "", "") for entry in entries)
+        history = {item: rating for item, _, rating in pairs}
+    _note_unknown(list(history), items, "items are ignored")
+    return history
+
+
+def _note_unknown(given: list[str], ids: IdMap, outcome: str) -> None:
+    if unknown := [key for key in given if ids.code(key) < 0]:
+        say(f"note: these unknown {outcome}: {', '.join(unknown)}")
+
+
+def _ranked(listed: list[tuple[Any, float]], key: str, value: str) -> pd.DataFrame:
+    table = pd.DataFrame(listed, columns=[key, value])
+    table.insert(1, "rank", range(1, len(table) + 1))
+    return table
+
+
+def _titled(table: pd.DataFrame, column: str, options: Namespace) -> pd.DataFrame:
+    if options.titles is None or column not in table:
+        return table
+    from ..data.files import read_titles
+
+    titles = read_titles(Path(options.titles), options.encoding)
+    return table.assign(title=table[column].astype(str).map(titles).fillna("").to_numpy())

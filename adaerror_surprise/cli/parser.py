@@ -1,0 +1,86 @@
+"""The command line's grammar and help."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from . import commands
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="adaerror", description="Train and use AdaError recommenders.")
+    choices = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[..., None], *groups: Callable[..., None]) -> Callable[..., Any]:
+        own = choices.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        own.set_defaults(run=run)
+        own.add_argument("--encoding", default="utf-8", help="of input files (default: utf-8)")
+        for group in groups:
+            group(own)
+        return own.add_argument
+
+    add = command(commands.compare, _reading, _writing)
+    add("data", nargs="?", help="ml-100k, ml-1m or a ratings file (default: synthetic ratings)")
+    add("--folds", type=int, help="cross-validate (default: one 90/10 split)")
+    add("--seed", type=int, default=0, help="of the split and the models (default: 0)")
+
+    add = command(commands.train, _reading)
+    add("data", help="ml-100k, ml-1m or a file of ratings or events")
+    add("model", help="the file to write")
+    add("--task", choices=["ratings", "top-n"], help="(default: top-n for events and counts)")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a model parameter")
+    add("--seed", type=int, default=0, help="(default: 0)")
+    add("--serving-only", action="store_true", help="leave ratings and seen items out of the file")
+
+    add = command(commands.recommend, _using_a_model, _writing)
+    add("users", nargs="*", metavar="USER", help="(default: everyone)")
+    add("-n", type=int, default=10, help="items for each (default: 10)")
+    add("--history", nargs="+", metavar="ITEM[=RATING]", help="recommend for a new user instead")
+    add("--exclude", nargs="+", metavar="ITEM", help="items to leave out")
+
+    add = command(commands.predict, _using_a_model, _reading, _writing)
+    add("data", metavar="FILE|USER", help="a file of users and items, or one user")
+    add("one_item", nargs="?", metavar="ITEM")
+
+    add = command(commands.similar, _using_a_model, _writing)
+    add("ids", nargs="+", metavar="ITEM")
+    add("-n", type=int, default=10, help="neighbours of each (default: 10)")
+    add("--users", action="store_true", help="the ids are users")
+
+    add = command(commands.noise, _using_a_model, _writing)
+    add("--by", choices=["user", "item"], help="sum the noise of each")
+    add("-n", type=int, default=20, help="rows to show, or 0 for all (default: 20)")
+    return parser
+
+
+def _using_a_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a file from `adaerror train` or from `save`")
+    parser.add_argument("--titles", metavar="FILE", help="item ids, then titles, in two columns")
+
+
+def _reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the data").add_argument
+    for role in ("user", "item", "rating"):
+        add(f"--{role}", metavar="COLUMN", help=f"the {role} column's name, or position from 0")
+    add("--no-ratings", action="store_true", help="ignore the column of ratings")
+    add("--no-times", action="store_true", help="ignore the column of times")
+    add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
+    add("--sep", help="the separator")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
+    add("--date-format", help="such as %%d/%%m/%%Y")
+    add("--duplicates", metavar="RULE", help="last, first, mean, sum, max, keep or error")
+
+
+def _writing(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", metavar="FILE", help="(default: the screen)")
+    add(
+        "--format",
+        choices=["table", "csv", "json"],
+        help="(default: by the file's ending, or table)",
+    )
