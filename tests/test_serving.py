@@ -74,6 +74,18 @@ def test_recommend_for_takes_recommends_options(model):
         model.recommend_for("37")
 
 
+def test_a_history_may_be_pairs_or_a_series(model):
+    history = {3: 5, 7: 1}
+    for form in (list(history.items()), pd.Series(history).rename_axis("item")):
+        assert model.recommend_for(form) == model.recommend_for(history)
+
+
+def test_repeated_events_in_a_history_are_counted(ratings):
+    model = AdaErrorTopN(n_factors=8, random_state=0).fit(ratings.to_frame().iloc[:, :2])
+    listed = model.recommend_for(pd.Series([3, 7, 3]))
+    assert listed == model.recommend_for({3: 2, 7: 1}) != model.recommend_for([3, 7])
+
+
 def test_only_top_n_takes_bare_items(model):
     if isinstance(model, AdaErrorTopN):
         assert model.recommend_for([3, 7, 3]) == model.recommend_for({3: 4, 7: 2})

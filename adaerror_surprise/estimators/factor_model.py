@@ -1,6 +1,7 @@
 """Putting a fitted factor model to work: new users, updates, neighbours and the noise report."""
 
 import copy
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -76,11 +77,11 @@ class FactorModel(Saveable):
     ) -> list[tuple[Hashable, float]]:
         """Return `recommend`'s list for someone who was not in training, changing nothing.
 
-        `history` is {item: rating}, or for a top-N model also a list of items. Unknown items are
-        ignored, and if nothing is left the list is of popular items.
+        `history` is {item: rating} or its pairs, or for a top-N model also a list of items. Unknown
+        items are ignored, and if nothing is left the list is of popular items.
         """
         length, barred = self._length(n), self._barred(candidates, exclude)
-        ids, values = _read_history(history)
+        ids, values = _read_history(history, self._data)
         codes = np.array([self._data.items.code(item) for item in ids], np.int32)
         known = codes >= 0
         codes, values = codes[known], self._entry_values(values, len(ids))[known]
@@ -165,11 +166,13 @@ class FactorModel(Saveable):
 
     def user_factors(self, user: Hashable) -> np.ndarray:
         """Return a copy of the user's factors, by raw id."""
-        return self.pu[self._code(0, user)].copy()
+        code = self._code(0, user)
+        return self.pu[code].copy()
 
     def item_factors(self, item: Hashable) -> np.ndarray:
         """Return a copy of the item's factors, by raw id."""
-        return self.qi[self._code(1, item)].copy()
+        code = self._code(1, item)
+        return self.qi[code].copy()
 
     def similar_users(self, user: Hashable, n: int = 10) -> list[tuple[Hashable, float]]:
         """Return up to `n` of (user, cosine of the factors), most alike first."""
@@ -238,11 +241,22 @@ def grown(array: np.ndarray, n_rows: int) -> np.ndarray:
     return np.concatenate([array, np.zeros((n_rows - len(array), *array.shape[1:]), array.dtype)])
 
 
-def _read_history(history: Any) -> tuple[list[Hashable], np.ndarray | None]:
+def _read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
+    """Return the items, and their values if there are any."""
     if isinstance(history, str | bytes | pd.DataFrame) or not isinstance(history, Iterable):
         raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
+    # An unnamed index of integers is mere row numbers.
+    if isinstance(history, pd.Series) and (history.index.name or history.index.dtype.kind != "i"):
+        history = history.to_dict()
     if not isinstance(history, Mapping):
-        return list(dict.fromkeys(history)), None
+        counts: Counter[Any] = Counter(history)
+        first = next(iter(counts), None)
+        if isinstance(first, tuple) and not isinstance(train.items.ids[0], tuple):
+            history = dict(counts.keys())
+        elif train.has_ratings:
+            return list(counts), None
+        else:
+            history = counts
     ids, values = list(history), np.array(list(history.values()))
     if values.dtype.kind not in "biuf" or not (np.abs(values) <= LARGEST_RATING).all():
         values = parse_ratings(list(history.values()), lambda row: f"The item {ids[row]!r}")
