@@ -44,7 +44,8 @@ class AdaErrorSVD(SgdRatingModel):
         Show a progress bar.
     ada_lambda, ada_beta, ada_epsilon : float, optional
         The paper's λ, β and ε. Give `ada_lambda` or `lr_all`, not both. ε defaults to 40 times the
-        variance of the noise; a smaller one resists false ratings more and fits clean ones less.
+        variance of the noise, and up to 200 times for a small `lr_all`. A smaller ε resists false
+        ratings more, and fits clean ones less.
     priors : bool
         False shrinks towards zero instead of z.
     baseline_start : bool

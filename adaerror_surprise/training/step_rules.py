@@ -11,7 +11,7 @@ OPTIMIZERS = ("sgd", "decay", "two_rate", *MOMENT_RULES, "adaerror")
 # The first step times the noise. Annealing and averaging remove what a bold step adds.
 _BOLD_STEP, _PLAIN_STEP = 0.06, 0.008
 # ε in units of the noise's variance: the number of epochs before errors start to slow a rating.
-_EPSILON = 40
+_EPSILON, _MOST_DELAY = 40, 5
 _MOMENT_RATES = {"adagrad": 0.05, "adadelta": 1.0, "rmsprop": 0.001, "adam": 0.001}
 _MOMENT_EPSILONS = {"adagrad": 1e-8, "adadelta": 1e-6, "rmsprop": 1e-8, "adam": 1e-8}
 
@@ -62,7 +62,9 @@ def plan_steps(
     if optimizer in MOMENT_RULES:
         start = Step(optimizer, first, epsilon=_MOMENT_EPSILONS[optimizer])
     elif optimizer == "adaerror":
-        start, first = adaerror_step(settings, first, _EPSILON * noise**2, noise**2, doubled=True)
+        # A step that starts small cannot afford to shrink as soon.
+        epsilon = _EPSILON * noise**2 * min(max(automatic / first, 1), _MOST_DELAY)
+        start, first = adaerror_step(settings, first, epsilon, noise**2, doubled=True)
     else:
         start = Step("two_rate" if optimizer == "two_rate" else "constant", first)
     slowness = max(automatic / first, 1) if first else 1
