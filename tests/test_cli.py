@@ -79,6 +79,12 @@ def test_titles_stay_text(run, tmp_path):
     assert table["title"].tolist() == ["'=1+1", "Léon, the (1994)", ""]
 
 
+def test_titles_that_match_nothing_get_a_note(run, tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("Heat,1\nLéon,2\n", "utf-8")
+    assert main(["recommend", "m", "3", "--titles", "t.csv"]) == 0
+    assert "none of these ids" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -174,4 +174,7 @@ def _titled(table: pd.DataFrame, column: str, options: Namespace) -> pd.DataFram
     from ..data.files import read_titles
 
     titles = read_titles(Path(options.titles), options.encoding)
-    return table.assign(title=table[column].astype(str).map(titles).fillna("").to_numpy())
+    found = table[column].astype(str).map(titles)
+    if len(found) and found.isna().all():
+        say(f"note: {options.titles} has none of these ids in column 1 with a title in column 2.")
+    return table.assign(title=found.fillna("").to_numpy())
