@@ -31,9 +31,8 @@ class Ranker(FactorModel):
             ranks, _ = self._catalogue.rank_pairs(
                 self._scorer(), distinct, rows.astype(np.int32), items[known], threads
             )
-        above = ranks.higher + (ranks.tied_before + ranks.tied_after) / 2
         percentiles = np.zeros(len(items))
-        percentiles[known] = 1 - above / np.maximum(ranks.total, 1)
+        percentiles[known] = 1 - ranks.above / np.maximum(ranks.total, 1)
         return percentiles
 
     def _raw_scores(self, users: np.ndarray, items: np.ndarray) -> list[float | None]:

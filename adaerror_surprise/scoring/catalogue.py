@@ -51,6 +51,11 @@ class Ranks(NamedTuple):
     total: np.ndarray
     in_running: np.ndarray  # False for a seen item, whose counts say where it would stand.
 
+    @property
+    def above(self) -> np.ndarray:
+        """The items that score higher, a tie counting half."""
+        return self.higher + (self.tied_before + self.tied_after) / 2
+
 
 class Catalogue:
     """A scorer with the items that each user has seen, and popularity for users it cannot serve.

@@ -46,7 +46,7 @@ def ndcg(standings: Standings, n: float) -> np.ndarray:
 def auc(standings: Standings, _: float) -> np.ndarray:
     """The share of (relevant, other) pairs in the right order, a tie counting half."""
     ranks, n_ranked = standings.ranks, standings.total(1.0)
-    beaten = ranks.total - ranks.higher - (ranks.tied_before + ranks.tied_after) / 2
+    beaten = ranks.total - ranks.above
     # Each pair of relevant items adds exactly one to both sums.
     among_relevant = n_ranked * (n_ranked - 1)
     right = standings.total(beaten) - among_relevant / 2

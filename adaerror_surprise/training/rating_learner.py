@@ -172,11 +172,7 @@ class RatingLearner:
     def _plan_stopping(self) -> Stopping:
         settings = self._settings
         stops_early = settings._stops_early() and len(self._held_out) > 0
-        total = settings.n_epochs
-        if total is None:
-            total = (_MOST_EPOCHS if stops_early else _UNWATCHED_EPOCHS) + (
-                settings.final_epochs or 0
-            )
+        total = settings._total_epochs(_MOST_EPOCHS if stops_early else _UNWATCHED_EPOCHS)
         automatic = total // 2 if self._tuned else (total + 2) // 3
         self._n_final: int = automatic if settings.final_epochs is None else settings.final_epochs
         if not stops_early:

@@ -30,6 +30,10 @@ class SgdSettings:
     def _stops_early(self: Any) -> bool:
         return self.n_epochs is None if self.early_stopping is None else self.early_stopping
 
+    def _total_epochs(self: Any, automatic: int) -> int:
+        """Given final epochs count towards a given `n_epochs`, but add to an automatic one."""
+        return automatic + (self.final_epochs or 0) if self.n_epochs is None else self.n_epochs
+
     def _check_settings(self: Any) -> None:
         """Also covers the parameters that every subclass declares, in its own order."""
         check_count("n_factors", self.n_factors, 0, MOST_FACTORS)

@@ -37,10 +37,7 @@ class TopNLearner:
             share = 0
         self._check = RankingCheck(users, items, shape, share, self._rng)
         stops_early = settings._stops_early() and len(self._check.held_out) > 0
-        total = settings.n_epochs
-        if total is None:
-            total = self._MOST_EPOCHS if stops_early else self._UNWATCHED_EPOCHS
-            total += settings.final_epochs or 0
+        total = settings._total_epochs(self._MOST_EPOCHS if stops_early else self._UNWATCHED_EPOCHS)
         self._n_final = (total + 1) // 2 if settings.final_epochs is None else settings.final_epochs
         patience = (settings.n_iter_no_change or self._PATIENCE) if stops_early else None
         self.stopping = Stopping(total - self._n_final, patience, tol=settings.tol)
