@@ -30,6 +30,14 @@ def check_choice(name: str, value: Any, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_sizes(name: str, value: Any) -> None:
+    """Check the widths of a network's hidden layers."""
+    if not isinstance(value, list | tuple) or not value:
+        raise ValueError(f"{name} must be a list of layer widths, such as [100], not {value!r}.")
+    for size in value:
+        check_count(f"Each of {name}", size, 1, 100_000)
+
+
 def check_n_jobs(value: Any) -> None:
     if value is not None and (not isinstance(value, Integral) or value == 0):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {value!r}.")

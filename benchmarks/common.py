@@ -66,6 +66,15 @@ def errors(model: AlgoBase, train: Ratings, test: Ratings) -> tuple[float, float
     return accuracy.rmse(predictions, verbose=False), accuracy.mae(predictions, verbose=False)
 
 
+def rmse(estimates: np.ndarray, train: Ratings, test: Ratings) -> float:
+    return float(np.sqrt(np.mean((estimates.ravel().clip(*train.rating_scale) - test.values) ** 2)))
+
+
+def timed(job: Callable[[], Any]) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return job(), time.perf_counter() - started
+
+
 def in_parallel(work: Callable[[Any], Any], tasks: Iterable[Any]) -> np.ndarray:
     return np.array(joblib.Parallel(-1)(map(joblib.delayed(work), tasks)))
 
@@ -75,9 +84,7 @@ def seconds(*jobs: Callable[[], object], repeats: int = 3) -> list[float]:
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(repeats):
         for job, record in zip(jobs, times, strict=True):
-            started = time.perf_counter()
-            job()
-            record.append(time.perf_counter() - started)
+            record.append(timed(job)[1])
     return [statistics.median(record) for record in times]
 
 

@@ -12,10 +12,19 @@ import pandas as pd
 import pytest
 import surprise
 from numpy.testing import assert_allclose, assert_array_equal
+from quick import quick
 from sklearn.base import clone
 from surprise import model_selection
 
-from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, NotFittedError, Ratings, synthetic_ratings
+from adaerror_surprise import (
+    AdaErrorSVD,
+    AdaErrorTopN,
+    NotFittedError,
+    Ratings,
+    baselines,
+    load,
+    synthetic_ratings,
+)
 from adaerror_surprise.baselines import RSVD
 from adaerror_surprise.scoring import catalogue
 
@@ -27,6 +36,7 @@ MAKERS = {
     "RSVD": partial(RSVD, n_epochs=10),
     "RSVD.full": partial(RSVD.full, optimizer="adam", n_epochs=6),
 }
+MAKERS |= {name: partial(quick, name) for name in baselines.__all__ if name not in MAKERS}
 
 
 @pytest.fixture(params=MAKERS, scope="module")
@@ -37,6 +47,11 @@ def make(request):
 @pytest.fixture(scope="module")
 def model(make, split):
     return make().fit(split[0])
+
+
+def needs(make, *names):
+    if missing := set(names) - make().get_params().keys():
+        pytest.skip(f"It has no {missing.pop()}.")
 
 
 def estimates(model, testset):
@@ -79,9 +94,11 @@ def test_every_form_of_data_gives_the_same_model(make, model, split):
 def test_a_seed_gives_the_same_bits_for_any_n_jobs(make):
     data = synthetic_ratings(110_000, 1500, 400)
     rows = list(data)[:500]
-    one, two = (estimates(make(n_jobs=n, n_epochs=14).fit(data), rows) for n in (1, 2))
+    is_random = hasattr(make(), "n_epochs")
+    make = partial(make, n_epochs=14) if hasattr(make(), "early_stopping") else make
+    one, two = (estimates(make(n_jobs=n).fit(data), rows) for n in (1, 2))
     assert one == two
-    assert estimates(make(random_state=1, n_epochs=14).fit(data), rows) != one
+    assert (estimates(make(random_state=1).fit(data), rows) != one) == is_random
 
 
 def test_fit_starts_afresh_and_leaves_the_trainset_alone(make, split):
@@ -105,8 +122,8 @@ def test_pickle_and_dump(make, model, split, tmp_path):
 
 def test_parameters_follow_scikit_learn(make, model):
     assert clone(model).get_params() == make().get_params()
-    assert make().set_params(n_factors=3).n_factors == 3
-    assert "n_factors=3" in repr(make(n_factors=3))
+    assert make().set_params(n_jobs=3).n_jobs == 3
+    assert "n_jobs=3" in repr(make(n_jobs=3))
     with pytest.raises(TypeError, match="n_fatcors"):
         make(n_fatcors=3)
     with pytest.raises(ValueError, match="n_fatcors"):
@@ -135,8 +152,29 @@ def test_use_before_fit(make):
     ids=str,
 )
 def test_a_bad_parameter_is_named(make, split, bad):
-    with pytest.raises(ValueError, match=next(iter(bad))):
+    (name,) = bad
+    with pytest.raises(ValueError if name in make().get_params() else TypeError, match=name):
         make(**bad).fit(split[0])
+
+
+def test_every_parameter_is_checked(make, split):
+    for name in make().get_params().keys() - {"verbose"}:
+        with pytest.raises(ValueError, match=name):
+            make(**{name: "nonsense"}).fit(split[0])
+
+
+def test_a_saved_model_is_the_same(model, split, tmp_path):
+    model.save(tmp_path / "model")
+    loaded, test = load(tmp_path / "model"), [*split[1], ("new", 3, 1), (3, "new", 1)]
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert loaded.test(test) == model.test(test)
+    pd.testing.assert_frame_equal(loaded.recommend_many(), model.recommend_many())
+
+
+def test_repeated_pairs_fit(make, split):
+    frame = pd.concat([split[0].to_frame()[:900]] * 2)
+    model = make().fit(Ratings.from_frame(frame, duplicates="keep"))
+    assert np.isfinite(estimates(model, split[1])).all()
 
 
 def test_an_empty_set_is_refused(make):
@@ -152,6 +190,7 @@ def test_the_smallest_shapes_fit(make, shape):
 
 
 def test_history_callback_and_progress(make, split, capsys):
+    needs(make, "callback")
     seen = []
 
     def watch(model, record):
@@ -164,9 +203,10 @@ def test_history_callback_and_progress(make, split, capsys):
 
 
 def test_ctrl_c_stops_a_fit_and_keeps_the_old_model(make, split):
+    needs(make, "n_epochs")
     model = make().fit(split[0])
     before, n_threads = estimates(model, split[1]), threading.active_count()
-    model.set_params(n_epochs=10**9, tol=None, callback=lambda *_: time.sleep(0))
+    model.n_epochs, model.tol, model.callback = 10**9, None, lambda *_: time.sleep(0)
     timer = threading.Timer(0.2, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         timer.start()

@@ -14,7 +14,7 @@ from adaerror_surprise import kernels
 from adaerror_surprise.threads import Threads
 from adaerror_surprise.training import schedule as schedule_module
 from adaerror_surprise.training import sgd as sgd_module
-from adaerror_surprise.training.priors import Partners
+from adaerror_surprise.training.partners import Partners
 from adaerror_surprise.training.schedule import build_schedule
 from adaerror_surprise.training.sgd import Sgd, Side, Step
 

@@ -41,7 +41,9 @@ def test_the_row_solver_solves_the_normal_equations(instruction_set):
     targets, weights = rng.standard_normal(50, np.float32), rng.random(50, np.float32)
     features, priors = (rng.standard_normal((n, 32), np.float32) for n in (20, 3))
     penalties, rows = 1 + rng.random((3, 32), np.float32), priors.copy()
-    kernels.vectorised.solve_rows(starts, members, targets, weights, features, penalties, rows)
+    kernels.vectorised.solve_rows(
+        starts, members, targets, weights, features, penalties, rows, rows
+    )
     for n in range(3):
         own = slice(*starts[n : n + 2])
         weighted = features[members[own]].T * weights[own]

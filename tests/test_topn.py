@@ -8,7 +8,7 @@ from surprise.model_selection import GridSearchCV, KFold
 from adaerror_surprise import AdaErrorTopN, DivergenceError, Ratings, synthetic_ratings
 from adaerror_surprise.metrics import ndcg_at
 from adaerror_surprise.threads import Threads
-from adaerror_surprise.training.priors import Partners
+from adaerror_surprise.training.partners import Partners
 from adaerror_surprise.training.schedule import build_schedule
 from adaerror_surprise.training.spectral import truncated_svd
 from adaerror_surprise.training.topn_settings import LOSSES, Positives

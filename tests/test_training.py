@@ -14,7 +14,8 @@ from adaerror_surprise.threads import Threads, thread_count
 from adaerror_surprise.training.baseline import fit_baseline, leading_factors
 from adaerror_surprise.training.driver import Stopping, run_epochs
 from adaerror_surprise.training.holdout import hold_out
-from adaerror_surprise.training.priors import Partners, PriorRegression
+from adaerror_surprise.training.partners import Partners
+from adaerror_surprise.training.priors import PriorRegression
 
 
 class ScriptedLearner:

@@ -10,7 +10,25 @@ from ..training.step_rules import OPTIMIZERS
 
 
 @dataclass(eq=False, repr=False)
-class RSVD(SgdRatingModel):
+class PlainModel(SgdRatingModel):
+    """AdaErrorSVD's parameters, with defaults that switch the extras off."""
+
+    n_factors: int = 100
+    n_epochs: int | None = 40
+    biased: bool = False
+    init_std_dev: float | None = 0.03
+    reg_all: float | None = 0.05
+    _: KW_ONLY
+    priors: bool = False
+    baseline_start: bool = False
+    final_epochs: int | None = 0
+
+    def _optimizer(self) -> tuple[str, float]:
+        return "sgd", 0.0
+
+
+@dataclass(eq=False, repr=False)
+class RSVD(PlainModel):
     """The AdaError paper's plain model, ``pu[u] @ qi[i]``, trained by a choice of optimiser.
 
     It takes every parameter of `AdaErrorSVD`, with defaults that switch the extras off.
@@ -35,17 +53,9 @@ class RSVD(SgdRatingModel):
     5
     """
 
-    n_factors: int = 100
-    n_epochs: int | None = 40
-    biased: bool = False
-    init_std_dev: float | None = 0.03
-    reg_all: float | None = 0.05
     _: KW_ONLY
     optimizer: str = "sgd"
     lr_decay: float = 0.05
-    priors: bool = False
-    baseline_start: bool = False
-    final_epochs: int | None = 0
 
     @classmethod
     def full(cls, **params: Any) -> Self:

@@ -15,6 +15,7 @@ from tqdm.auto import tqdm
 from .. import AdaErrorSVD, AdaErrorTopN, Ratings, load, synthetic_ratings
 from ..checks import check_count
 from ..data import IdMap
+from ..estimators.base import UNKNOWN_SIDES
 from ..training.topn_settings import holds_counts
 from .output import emit, say
 
@@ -79,7 +80,7 @@ def predict(options: Namespace) -> None:
         {"user": users, "item": items, "estimate": model.predict_many(users, items)}
     )
     kinds = 2 * (model.data_.users.codes(users) < 0) + (model.data_.items.codes(items) < 0)
-    table["unknown"] = pd.Index(["", "item", "user", "user and item"]).take(kinds)
+    table["unknown"] = pd.Index([*UNKNOWN_SIDES[0], *UNKNOWN_SIDES[1]]).fillna("").take(kinds)
     emit(_titled(table, "item", options), options)
 
 

@@ -15,7 +15,7 @@ from ..data.surprise_objects import paused_gc, tuple_columns
 from ..training.driver import Record, run_epochs
 
 # By [user is unknown][item is unknown].
-_UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
+UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -169,10 +169,11 @@ class Estimator(AlgoBase):
         return estimates.clip(*self._clip_range()) if clip else estimates
 
     def _clip_range(self) -> tuple[float, float]:
-        return self._data.rating_scale
+        lowest, highest = self._data.value_range
+        return (lowest, highest) if lowest == highest else self._data.rating_scale
 
     def _details(self, new_user: bool, new_item: bool) -> dict[str, Any]:
-        unknown = _UNKNOWN_SIDES[new_user][new_item]
+        unknown = UNKNOWN_SIDES[new_user][new_item]
         if unknown is None:
             return {"was_impossible": False}
         if self._can_estimate_unknown():

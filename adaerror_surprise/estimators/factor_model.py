@@ -1,46 +1,33 @@
-"""Putting a fitted factor model to work: new users, updates, neighbours and the noise report."""
+"""What the SGD factor models add to the others: fold-in, updates and the noise report."""
 
 import copy
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ..checks import check_choice, check_count
-from ..data import UNKNOWN, Ratings, as_ratings
-from ..data.columns import LARGEST_RATING, parse_ratings
+from ..checks import check_choice
+from ..data import Ratings, as_ratings
 from ..kernels import ordering
-from ..scoring.catalogue import FactorScorer, select_best
+from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import Entries, FoldIn
 from ..threads import Threads
-from .recommender import Items, listed
-from .saving import Layout, Saveable
+from .neighbours import SIDES, Neighbours
+from .newcomers import Newcomers
+from .saving import FACTORS, Layout, Saveable
 
-FACTOR_LAYOUT: Layout = {
-    "pu": (np.float32, ("users", "k")),
-    "qi": (np.float32, ("items", "k")),
-    "_noise": (np.float32, ("rows",)),
-}
-_SIDES = ("user", "item")
+FACTOR_LAYOUT: Layout = {**FACTORS, "_noise": (np.float32, ("rows",))}
 _REFIT_SHARE = 0.1  # A row with this share of new entries is solved afresh, and others are nudged.
 _MOST_SWEEPS = 8
 
 
-class FactorModel(Saveable):
+class FactorModel(Newcomers, Neighbours, Saveable):
     """Side 0 is the users, and side 1 the items."""
 
-    pu: np.ndarray
-    qi: np.ndarray
     _noise: np.ndarray  # AdaError's accumulator for each training row.
 
     def _fold_in(self, side: int) -> FoldIn:
-        raise NotImplementedError
-
-    def _entry_values(self, values: np.ndarray | None, count: int) -> np.ndarray:
-        """Turn ratings, or their absence, into what `_fold_in` takes."""
         raise NotImplementedError
 
     def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
@@ -66,39 +53,10 @@ class FactorModel(Saveable):
             raise ValueError("The model's item factors do not match its training data.")
         return self._fold_in(0)
 
-    def recommend_for(
-        self,
-        history: Mapping[Hashable, float] | Iterable[Hashable],
-        n: int = 10,
-        *,
-        candidates: Items = None,
-        exclude: Items = None,
-        include_seen: bool = False,
-    ) -> list[tuple[Hashable, float]]:
-        """Return `recommend`'s list for someone who was not in training, changing nothing.
-
-        `history` is {item: rating} or its pairs, or for a top-N model also a list of items. Unknown
-        items are ignored, and if nothing is left the list is of popular items.
-        """
-        length, barred = self._length(n), self._barred(candidates, exclude)
-        ids, values = _read_history(history, self._data)
-        codes = np.array([self._data.items.code(item) for item in ids], np.int32)
-        known = codes >= 0
-        codes, values = codes[known], self._entry_values(values, len(ids))[known]
-        user = np.array([UNKNOWN], np.int32)
-        if self._tells_anything(values):
-            entries = Entries(np.array([0, len(codes)], np.int32), codes, values)
-            scorer = self._scorer_for(self._user_fold_in.solve(entries))
-            scores, offset = scorer.scores(user), scorer.offsets(user)
-        else:
-            scores, offset = self._catalogue.score(self._scorer(), user), 0.0
-        if not include_seen:
-            scores[0, codes] = -np.inf
-        best, best_scores = select_best(scores, length, barred)
-        return listed(self._data.items, best, best_scores.astype(float) + offset)
-
-    def _tells_anything(self, values: np.ndarray) -> bool:
-        return len(values) > 0
+    def _scores_for(self, items: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, Any]:
+        entries, row = Entries.of_one(items, values), np.zeros(1, np.int32)
+        scorer = self._scorer_for(self._user_fold_in.solve(entries))
+        return scorer.scores(row), scorer.offsets(row)
 
     def partial_fit(self, rows: Any) -> Self:
         """Take in new or changed rows, of known or new users and items, in any form `fit` takes.
@@ -164,56 +122,13 @@ class FactorModel(Saveable):
         values = self._entry_values(data.values[order], len(order))
         return rows, Entries(np.append(starts[rows], starts[-1]), other[order], values)
 
-    def user_factors(self, user: Hashable) -> np.ndarray:
-        """Return a copy of the user's factors, by raw id."""
-        code = self._code(0, user)
-        return self.pu[code].copy()
-
-    def item_factors(self, item: Hashable) -> np.ndarray:
-        """Return a copy of the item's factors, by raw id."""
-        code = self._code(1, item)
-        return self.qi[code].copy()
-
-    def similar_users(self, user: Hashable, n: int = 10) -> list[tuple[Hashable, float]]:
-        """Return up to `n` of (user, cosine of the factors), most alike first."""
-        return listed(self.data_.users, *self._nearest(0, self._code(0, user), n))
-
-    def similar_items(self, item: Hashable, n: int = 10) -> list[tuple[Hashable, float]]:
-        """Return up to `n` of (item, cosine of the factors), most alike first."""
-        return listed(self.data_.items, *self._nearest(1, self._code(1, item), n))
-
-    def get_neighbors(self, iid: int, k: int, user_based: bool | None = None) -> list[int]:
-        """As in Surprise, by inner id: of users, unless `user_based` or `sim_options` says not."""
-        side = int(not (self.sim_options["user_based"] if user_based is None else user_based))
-        check_count("iid", iid, 0, self.data_.shape[side] - 1)
-        best = self._nearest(side, iid, k)[0]
-        return best[best >= 0].tolist()
-
-    @cached_property
-    def _lengths(self) -> list[np.ndarray]:
-        lengths = (np.linalg.norm(factors, axis=1) for factors in (self.pu, self.qi))
-        return [np.where(length > 0, length, 1) for length in lengths]
-
-    def _nearest(self, side: int, code: int, n: int) -> tuple[np.ndarray, np.ndarray]:
-        check_count("n", n)
-        factors, lengths = (self.pu, self.qi)[side], self._lengths[side]
-        cosines = (factors @ (factors[code] / lengths[code]) / lengths).clip(-1, 1)
-        cosines[code] = -np.inf
-        return select_best(cosines[None], min(n, len(factors)))
-
-    def _code(self, side: int, raw_id: Hashable) -> int:
-        code = (self.data_.users, self._data.items)[side].code(raw_id)
-        if code == UNKNOWN:
-            raise ValueError(f"The {_SIDES[side]} {raw_id!r} is not in the training data.")
-        return code
-
     def noise_report(self, by: str | None = None) -> pd.DataFrame:
         """Return the training rows with their accumulated loss as `noise`, noisiest first.
 
         With `by` "user" or "item", return for each its `count` of rows, their summed `noise` and
         its `mean_noise`. The sum says who most affects the fit, and the mean who is least reliable.
         """
-        check_choice("by", by, (None, *_SIDES))
+        check_choice("by", by, (None, *SIDES))
         data = self._training_rows("noise_report")
         if by is None:
             order = np.argsort(-self._noise, kind="stable")
@@ -239,25 +154,3 @@ class FactorModel(Saveable):
 def grown(array: np.ndarray, n_rows: int) -> np.ndarray:
     """Return a copy, with rows of zeros added."""
     return np.concatenate([array, np.zeros((n_rows - len(array), *array.shape[1:]), array.dtype)])
-
-
-def _read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
-    """Return the items, and their values if there are any."""
-    if isinstance(history, str | bytes | pd.DataFrame) or not isinstance(history, Iterable):
-        raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
-    # An unnamed index of integers is mere row numbers.
-    if isinstance(history, pd.Series) and (history.index.name or history.index.dtype.kind != "i"):
-        history = history.to_dict()
-    if not isinstance(history, Mapping):
-        counts: Counter[Any] = Counter(history)
-        first = next(iter(counts), None)
-        if isinstance(first, tuple) and not isinstance(train.items.ids[0], tuple):
-            history = dict(counts.keys())
-        elif train.has_ratings:
-            return list(counts), None
-        else:
-            history = counts
-    ids, values = list(history), np.array(list(history.values()))
-    if values.dtype.kind not in "biuf" or not (np.abs(values) <= LARGEST_RATING).all():
-        values = parse_ratings(list(history.values()), lambda row: f"The item {ids[row]!r}")
-    return ids, values.astype(float)

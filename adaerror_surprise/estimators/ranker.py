@@ -8,18 +8,35 @@ from surprise import Prediction
 from ..kernels import pair_dots
 from ..scoring.catalogue import FactorScorer
 from ..threads import Threads, thread_count
-from .factor_model import FactorModel
+from ..training.topn_settings import Positives
+from .neighbours import Neighbours
+from .recommender import Recommender
+from .saving import Layout
+
+POSITIVES: Layout = {"_positives": (np.float64, (len(Positives._fields),))}
 
 
-class Ranker(FactorModel):
-    """A factor model whose scores only order items.
+class Ranker(Recommender):
+    """A model whose scores only order items.
 
     Surprise can only measure errors, so an estimate is the share of the user's other unseen items
     that score lower, and the truth is 1. An unknown item has no score and stands at 0.
     """
 
-    def _scorer(self) -> FactorScorer:
-        return FactorScorer(self.pu, self.qi)
+    _positives: np.ndarray  # The fields of a Positives.
+
+    def _pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Return the score of each pair of known codes."""
+        raise NotImplementedError
+
+    def _entry_values(self, values: np.ndarray | None, count: int) -> np.ndarray:
+        return np.ones(count) if values is None else Positives(*self._positives).weights(values)
+
+    def _tells_anything(self, values: np.ndarray) -> bool:
+        return bool(values.any())
+
+    def _likes(self) -> np.ndarray:
+        return self._entry_values(self._data.values, 0) > 0
 
     def _clip_range(self) -> tuple[float, float]:
         return 0.0, 1.0
@@ -36,8 +53,8 @@ class Ranker(FactorModel):
         return percentiles
 
     def _raw_scores(self, users: np.ndarray, items: np.ndarray) -> list[float | None]:
-        dots = pair_dots(self.pu, np.maximum(users, 0), self.qi, np.maximum(items, 0))
-        scores = np.where(self._catalogue.is_cold(users), self._catalogue.popularity(items), dots)
+        own = self._pair_scores(np.maximum(users, 0), np.maximum(items, 0))
+        scores = np.where(self._catalogue.is_cold(users), self._catalogue.popularity(items), own)
         return np.where(items < 0, np.array(None), scores.astype(object)).tolist()
 
     def _truths(self, given: np.ndarray) -> Any:
@@ -58,3 +75,11 @@ class Ranker(FactorModel):
         if verbose:
             print(prediction)
         return prediction
+
+
+class FactorRanker(Ranker, Neighbours):
+    def _scorer(self) -> FactorScorer:
+        return FactorScorer(self.pu, self.qi)
+
+    def _pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return pair_dots(self.pu, users, self.qi, items)

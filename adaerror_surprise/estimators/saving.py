@@ -11,8 +11,10 @@ from ..data import IdMap, Ratings
 from ..data.ids import compact
 from .recommender import Recommender
 
-Layout = dict[str, tuple[type, tuple[int | str, ...]]]  # By attribute: the dtype and the shape.
+# By attribute: the dtype and the shape. A named size is the same wherever it appears.
+Layout = dict[str, tuple[type, tuple[int | str, ...]]]
 
+FACTORS: Layout = {"pu": (np.float32, ("users", "k")), "qi": (np.float32, ("items", "k"))}
 _ROWS: Layout = {
     "user_codes": (np.int32, ("rows",)),
     "item_codes": (np.int32, ("rows",)),
@@ -24,6 +26,7 @@ _CLASSES: dict[str, type["Saveable"]] = {}
 
 class Saveable(Recommender):
     _LAYOUT: ClassVar[Layout]  # The fitted attributes. In the file they have no underscores.
+    _NEEDS_ROWS: ClassVar[bool] = False  # Whether scores are worked out from the training rows.
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("adaerror_surprise."):
@@ -36,9 +39,15 @@ class Saveable(Recommender):
         seen items, so the loaded model cannot leave those out, update itself or report noise.
         """
         data, catalogue = self.data_, self._catalogue
+        if serving_only and self._NEEDS_ROWS:
+            raise ValueError(
+                f"{type(self).__name__} scores from each user's rows, so it cannot be saved with "
+                "serving_only."
+            )
         kind = next(kind for kind in type(self).__mro__ if kind in _CLASSES.values())
         params = {field.name: getattr(self, field.name) for field in dataclasses.fields(kind)}
-        params["callback"] = None
+        if "callback" in params:
+            params["callback"] = None
         if not isinstance(params["random_state"], int | np.integer):
             params["random_state"] = None
         header = {
@@ -64,6 +73,11 @@ class Saveable(Recommender):
 def load(path: persistence.FilePath) -> Any:
     """Return the model that `save` wrote. Loading runs no code from the file."""
     header, arrays = persistence.read(path)
+    if str(header.get("class")) not in _CLASSES:
+        raise ValueError(
+            f"{path} holds a {header.get('class')!r}, which this release does not have. "
+            "Upgrade adaerror_surprise."
+        )
     try:
         return _rebuild(header, arrays)
     except persistence.DAMAGE as error:
@@ -71,16 +85,21 @@ def load(path: persistence.FilePath) -> Any:
 
 
 def _rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saveable:
-    model = _CLASSES[header["class"]](**header["params"])
+    model = _CLASSES[header["class"]](**{k: _tupled(v) for k, v in header["params"].items()})
     users, items = (_id_map(header[side]) for side in ("users", "items"))
-    k = arrays["pu"].shape[1]
-    sizes = {"users": len(users), "items": len(items), "rows": len(arrays["values"]), "k": k}
-    sizes |= {"users + 1": len(users) + 1, "k + 1": k + 1}
+    sizes = {"users": len(users), "items": len(items)}
+
+    def fits(size: int | str, length: int) -> bool:
+        if isinstance(size, int):
+            return size == length
+        name, plus_one, _ = size.partition(" + 1")
+        length -= bool(plus_one)
+        return sizes.setdefault(name, length) == length
 
     def checked(layout: Layout) -> dict[str, Any]:
         found = {name: arrays[name.strip("_")] for name in layout}
         for name, (dtype, shape) in layout.items():
-            if found[name].shape != tuple(sizes.get(str(size), size) for size in shape):
+            if found[name].ndim != len(shape) or not all(map(fits, shape, found[name].shape)):
                 raise ValueError(f"{name} has the wrong shape")
             found[name] = found[name].astype(dtype, "C", "same_kind", copy=False)
         return {name: array if array.ndim else array.item() for name, array in found.items()}
@@ -101,8 +120,10 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saveable:
     return model
 
 
-def _id_map(ids: list[Any]) -> IdMap:
-    def restore(value: Any) -> Any:
-        return tuple(map(restore, value)) if isinstance(value, list) else value
+def _tupled(value: Any) -> Any:
+    """JSON turns tuples into lists."""
+    return tuple(map(_tupled, value)) if isinstance(value, list) else value
 
-    return IdMap(compact(np.fromiter(map(restore, ids), object, len(ids))))
+
+def _id_map(ids: list[Any]) -> IdMap:
+    return IdMap(compact(np.fromiter(map(_tupled, ids), object, len(ids))))

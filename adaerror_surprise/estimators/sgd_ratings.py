@@ -1,6 +1,5 @@
 """The factor model of ratings that AdaErrorSVD and RSVD both train."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -12,12 +11,11 @@ from ..kernels import pair_dots, vectorised
 from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import RatingFoldIn, RowRule
 from ..threads import Threads, thread_count
-from ..training.rating_learner import RatingLearner
+from ..training.rating_learner import RatingLearner, Weigh
 from ..training.settings import RatingSettings
 from .factor_model import FACTOR_LAYOUT, FactorModel, grown
+from .rating_checks import check_ratings
 from .saving import Layout
-
-_SMALLEST_RANGE = 1e-12  # Squared errors below this would vanish in float32.
 
 
 class SgdRatingModel(FactorModel, RatingSettings):
@@ -43,9 +41,13 @@ class SgdRatingModel(FactorModel, RatingSettings):
         self._check_settings()
         optimizer = self._optimizer()
         rng = generator_from(self.random_state)
-        _check_ratings(data)
+        check_ratings(data)
         with Threads(thread_count(self.n_jobs)) as threads:
-            self._train(RatingLearner(data, self, optimizer, rng, threads))
+            weigh = self._weigher(data, rng)
+            self._train(RatingLearner(data, self, optimizer, rng, threads, weigh))
+
+    def _weigher(self, data: Ratings, rng: np.random.Generator) -> Weigh | None:
+        return None
 
     def _scorer(self) -> FactorScorer:
         if not self._biased:
@@ -60,11 +62,6 @@ class SgdRatingModel(FactorModel, RatingSettings):
         mean = self._data.mean if self._biased else 0.0
         return RatingFoldIn(rule, self._rows(1 - side, slice(None)), priors, mean)
 
-    def _entry_values(self, values: np.ndarray | None, count: int) -> np.ndarray:
-        if values is None and count:
-            raise ValueError("A rating model needs {item: rating}. For clicks, use AdaErrorTopN.")
-        return np.empty(0) if values is None else values
-
     def _rows(self, side: int, which: Any) -> np.ndarray:
         return np.column_stack([(self.pu, self.qi)[side][which], (self.bu, self.bi)[side][which]])
 
@@ -72,7 +69,7 @@ class SgdRatingModel(FactorModel, RatingSettings):
         (self.pu, self.qi)[side][which], (self.bu, self.bi)[side][which] = rows[:, :-1], rows[:, -1]
 
     def _adopt(self, data: Ratings) -> None:
-        _check_ratings(data)
+        check_ratings(data)
         for name in ("pu", "bu", "_item_priors"):
             setattr(self, name, grown(getattr(self, name), data.n_users))
         for name in ("qi", "bi", "_user_priors"):
@@ -93,10 +90,6 @@ class SgdRatingModel(FactorModel, RatingSettings):
     def _can_estimate_unknown(self) -> bool:
         return self._biased
 
-    def _clip_range(self) -> tuple[float, float]:
-        lowest, highest = self._data.value_range
-        return (lowest, highest) if lowest == highest else self._data.rating_scale
-
     def _estimates(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         new_users, new_items = users < 0, items < 0
         dots = pair_dots(self.pu, np.maximum(users, 0), self.qi, np.maximum(items, 0))
@@ -115,25 +108,3 @@ class SgdRatingModel(FactorModel, RatingSettings):
         if not self._biased:
             return dot
         return dot + (self._data.mean + (self.bu.item(user) + self.bi.item(item)))
-
-
-def _check_ratings(data: Ratings) -> None:
-    if not data.has_ratings:
-        raise ValueError(
-            "The data has no rating column. For clicks or purchases, use AdaErrorTopN."
-        )
-    lowest, highest = data.value_range
-    if lowest == highest and len(data) > 1:
-        warnings.warn(
-            f"Every rating is {lowest:g}, so every prediction will be. For clicks or purchases, "
-            "use AdaErrorTopN.",
-            stacklevel=4,
-        )
-    elif 0 < highest - lowest < _SMALLEST_RANGE:
-        raise ValueError(f"The ratings span less than {_SMALLEST_RANGE:g}. Scale them up.")
-    if data.declared_scale not in (None, data.rating_scale):
-        warnings.warn(
-            f"The ratings run from {lowest:g} to {highest:g}, outside the rating scale "
-            f"{data.declared_scale}. The scale was widened to {data.rating_scale}.",
-            stacklevel=4,
-        )

@@ -7,20 +7,19 @@ import numpy as np
 
 from ..checks import generator_from
 from ..data import Ratings
-from ..kernels import pair_dots
 from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import RankingFoldIn
 from ..threads import Threads, thread_count
 from ..training.all_cells import AllCellsLearner
 from ..training.implicit import ImplicitLearner, user_weights
 from ..training.topn_settings import Positives, TopNSettings
-from .factor_model import FACTOR_LAYOUT, grown
-from .ranker import Ranker
+from .factor_model import FACTOR_LAYOUT, FactorModel, grown
+from .ranker import POSITIVES, FactorRanker
 from .saving import Layout
 
 
 @dataclass(eq=False, repr=False)
-class AdaErrorTopN(Ranker, TopNSettings):
+class AdaErrorTopN(FactorRanker, FactorModel, TopNSettings):
     """Top-N recommendation from clicks, purchases, counts or ratings, with AdaError steps.
 
     The score is ``pu[u] @ qi[i]``. The default model minimises::
@@ -86,7 +85,7 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
 
     _LAYOUT: ClassVar[Layout] = {
         **FACTOR_LAYOUT,
-        "_positives": (np.float64, (len(Positives._fields),)),
+        **POSITIVES,
         "_positive_weight": (np.float64, ()),
         "_cutoff": (np.float64, ()),
         "_all_cells": (np.bool_, ()),
@@ -124,15 +123,6 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
             make = AllCellsLearner if self.all_cells else ImplicitLearner
             self._train(make(data, positives.weights(data.values), self, rng, threads))
 
-    def _entry_values(self, values: np.ndarray | None, count: int) -> np.ndarray:
-        return np.ones(count) if values is None else Positives(*self._positives).weights(values)
-
-    def _tells_anything(self, values: np.ndarray) -> bool:
-        return bool(values.any())
-
-    def _likes(self) -> np.ndarray:
-        return self._entry_values(self._data.values, 0) > 0
-
     def _fold_in(self, side: int) -> RankingFoldIn:
         if side == 0:
             partners, activity = self.qi, np.ones(len(self.qi))
@@ -157,6 +147,6 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
         self._data = data
 
     def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
-        scores = pair_dots(self.pu, data.user_codes[rows], self.qi, data.item_codes[rows])
+        scores = self._pair_scores(data.user_codes[rows], data.item_codes[rows])
         # Users and items each visit a positive once in an epoch.
         return 2 * self._entry_values(data.values[rows], 0) * (1 - scores) ** 2

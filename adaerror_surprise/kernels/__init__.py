@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 else:
     vectorised = importlib.import_module(f"{__name__}.{INSTRUCTION_SET}")
 
-__all__ = ["INSTRUCTION_SET", "SUPPORTED", "padded_zeros", "pair_dots", "vectorised"]
+__all__ = ["INSTRUCTION_SET", "SUPPORTED", "padded", "padded_zeros", "pair_dots", "vectorised"]
 
 
 def padded_zeros(n_rows: int, width: int) -> np.ndarray:
@@ -31,6 +31,12 @@ def padded_zeros(n_rows: int, width: int) -> np.ndarray:
     flat = np.zeros(n_rows * stride + _ROW_FLOATS, np.float32)
     skip = -flat.ctypes.data // flat.itemsize % _ROW_FLOATS
     return flat[skip : skip + n_rows * stride].reshape(n_rows, stride)
+
+
+def padded(rows: np.ndarray) -> np.ndarray:
+    copy = padded_zeros(*rows.shape)
+    copy[:, : rows.shape[1]] = rows
+    return copy
 
 
 def pair_dots(

@@ -31,5 +31,29 @@ def solve_rows(
     weights: np.ndarray,
     features: np.ndarray,
     penalties: np.ndarray,
+    centres: np.ndarray,
     rows: np.ndarray,
+    most_steps: int = ...,
+    tolerance: float = ...,
+) -> float: ...
+def step_triples(
+    triples: np.ndarray,
+    pu: np.ndarray,
+    qi: np.ndarray,
+    n_factors: int,
+    rate: float,
+    penalty: float,
+    biased: bool,
+) -> float: ...
+def sparse_product(left: object, right: object, out: np.ndarray) -> None: ...
+def neighbour_means(
+    similarities: np.ndarray,
+    deviations: object,
+    users: np.ndarray,
+    items: np.ndarray,
+    k: int,
+    out: np.ndarray,
+) -> None: ...
+def solve_lasso(
+    gram: np.ndarray, first: int, l1: float, l2: float, max_iter: int, tol: float, out: np.ndarray
 ) -> None: ...

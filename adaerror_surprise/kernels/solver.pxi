@@ -20,65 +20,118 @@ cdef inline void add_scaled(
         total[f] += scale * part[f]
 
 
-cdef void add_pulls(
-    const float[:, ::1] features, const int* members, const float* targets, const float* weights,
-    Py_ssize_t count, float* x, float* total,
+cdef inline void add_four(
+    float* total, const float* scales, float** rows, Py_ssize_t width
 ) noexcept nogil:
-    """total += Σ weight (target − x·feature) feature; no targets means zeros."""
-    cdef (float*)[4] rows, copies
-    cdef float[4] dots
-    cdef Py_ssize_t first = 0, lane, width = features.shape[1]
-    cdef float error
-    while first < count:
-        for lane in range(4):
-            rows[lane] = <float*>&features[members[min(first + lane, count - 1)], 0]
-            copies[lane] = x
-        four_dots(rows, copies, width, dots)
-        for lane in range(min(4, count - first)):
-            error = (0 if targets == NULL else targets[first + lane]) - dots[lane]
-            add_scaled(total, weights[first + lane] * error, rows[lane], width)
-        first += 4
+    cdef vec a = vec_all(scales[0]), b = vec_all(scales[1])
+    cdef vec c = vec_all(scales[2]), d = vec_all(scales[3]), part
+    cdef const float* w = rows[0]
+    cdef const float* x = rows[1]
+    cdef const float* y = rows[2]
+    cdef const float* z = rows[3]
+    cdef Py_ssize_t f = 0
+    while f < width:
+        part = vec_mul_add(b, vec_load(x + f), vec_mul_add(a, vec_load(w + f), vec_load(total + f)))
+        part = vec_mul_add(d, vec_load(z + f), vec_mul_add(c, vec_load(y + f), part))
+        vec_store(total + f, part)
+        f += LANES
+
+
+cdef struct RowProblem:
+    const float* features
+    Py_ssize_t stride, width, count
+    const int* members
+    const float* weights
+
+
+cdef double add_pulls(RowProblem row, const float* targets, float* x, float* total) noexcept nogil:
+    """total += Σ weight (target − x·feature) feature, where no targets means zeros.
+
+    Return Σ weight (target − x·feature)².
+    """
+    cdef (float*)[BATCH] features
+    cdef (float*)[4] copies
+    cdef float[BATCH] pulls
+    cdef Py_ssize_t first = 0, lane, size, fours
+    cdef double loss = 0
+    cdef float error, batch_loss
+    copies[0] = copies[1] = copies[2] = copies[3] = x
+    while first < row.count:
+        size = min(<Py_ssize_t>BATCH, row.count - first)
+        fours = (size + 3) // 4
+        for lane in range(4 * fours):
+            features[lane] = (
+                <float*>row.features + row.members[first + min(lane, size - 1)] * row.stride
+            )
+        for lane in range(fours):
+            four_dots(features + 4 * lane, copies, row.width, pulls + 4 * lane)
+        if targets == NULL:
+            for lane in range(size):
+                pulls[lane] *= -row.weights[first + lane]
+        else:
+            batch_loss = 0
+            for lane in range(size):
+                error = targets[first + lane] - pulls[lane]
+                pulls[lane] = row.weights[first + lane] * error
+                batch_loss += pulls[lane] * error
+            loss += batch_loss
+        for lane in range(size, 4 * fours):
+            pulls[lane] = 0
+        for lane in range(fours):
+            add_four(total, pulls + 4 * lane, features + 4 * lane, row.width)
+        first += BATCH
+    return loss
 
 
 def solve_rows(
     const int[::1] starts, const int[::1] members, const float[::1] targets,
-    const float[::1] weights, const float[:, ::1] features, const float[:, ::1] penalties,
-    float[:, ::1] rows,
+    const float[::1] weights, const float[:, ::1] features, const float[:, :] penalties,
+    const float[:, :] centres, float[:, ::1] rows, Py_ssize_t most_steps=1 << 30,
+    float tolerance=1e-4,
 ):
-    """Move each row z to the x of least Σ weight (target − x·feature)² + penalties·(x − z)².
+    """Move each row to the x of least Σ weight (target − x·feature)² + penalties·(x − centre)².
 
     Row n has the entries starts[n]:starts[n + 1], and `members` names their padded features.
+    Only as many columns are solved for as `penalties` has; the features' others must be zero. A row
+    stops when its slope has fallen to `tolerance` of the first. Return the first sum, before moving.
     """
-    cdef Py_ssize_t n, f, first, count, width = features.shape[1]
-    cdef float[:, ::1] scratch = np.empty((3, width), np.float32)
+    cdef Py_ssize_t n, f, first, k = penalties.shape[1], width = (k + LANES - 1) // LANES * LANES
+    cdef float[:, ::1] scratch = np.zeros((4, width + 1), np.float32)
     cdef float* residual = &scratch[0, 0]
     cdef float* direction = &scratch[1, 0]
     cdef float* effect = &scratch[2, 0]
+    cdef float* penalty = &scratch[3, 0]
+    cdef RowProblem row = RowProblem(&features[0, 0], features.shape[1], width, 0, NULL, NULL)
     cdef float size, last_size, enough, curvature
+    cdef double loss = 0
     with nogil:
         for n in range(rows.shape[0]):
-            first, count = starts[n], starts[n + 1] - starts[n]
-            if count == 0:
+            first, row.count = starts[n], starts[n + 1] - starts[n]
+            if row.count == 0:
+                for f in range(k):
+                    rows[n, f] = centres[n, f]
                 continue
+            row.members, row.weights = &members[first], &weights[first]
             memset(residual, 0, width * sizeof(float))
-            add_pulls(
-                features, &members[first], &targets[first], &weights[first], count, &rows[n, 0],
-                residual,
-            )
+            for f in range(k):
+                penalty[f] = penalties[n, f]
+                residual[f] = penalty[f] * (centres[n, f] - rows[n, f])
+            loss += add_pulls(row, &targets[first], &rows[n, 0], residual)
             memcpy(direction, residual, width * sizeof(float))
             size = dot(residual, residual, width)
-            enough = size * <float>1e-8
-            for _ in range(width):
+            enough = size * tolerance * tolerance
+            for _ in range(min(most_steps, width)):
+                if not size > enough:
+                    break
                 for f in range(width):
-                    effect[f] = -penalties[n, f] * direction[f]
-                add_pulls(
-                    features, &members[first], NULL, &weights[first], count, direction, effect
-                )
+                    effect[f] = -penalty[f] * direction[f]
+                add_pulls(row, NULL, direction, effect)
                 curvature = -dot(direction, effect, width)
-                if not (size > enough and curvature > 0):
+                if not curvature > 0:
                     break
                 add_scaled(&rows[n, 0], size / curvature, direction, width)
                 add_scaled(residual, size / curvature, effect, width)
                 last_size, size = size, dot(residual, residual, width)
                 for f in range(width):
                     direction[f] = residual[f] + size / last_size * direction[f]
+    return loss

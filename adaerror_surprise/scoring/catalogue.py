@@ -17,7 +17,7 @@ _EFFICIENT_BLOCK = 64  # With fewer users, a block spends its time reading the i
 
 
 class Scorer(Protocol):
-    def scores(self, users: np.ndarray) -> np.ndarray:
+    def scores(self, users: np.ndarray, /) -> np.ndarray:
         """Return a new float32 array with a row for each user and a column for each item."""
 
     def offsets(self, users: np.ndarray) -> np.ndarray | float:
@@ -40,6 +40,16 @@ class FactorScorer:
 
     def offsets(self, users: np.ndarray) -> np.ndarray | float:
         return self.mean if self.bu is None else self.mean + self.bu[users]
+
+
+@dataclass(frozen=True)
+class RowScorer:
+    """A scorer from a function that gives whole rows."""
+
+    scores: Callable[[np.ndarray], np.ndarray]
+
+    def offsets(self, users: np.ndarray) -> float:
+        return 0.0
 
 
 class Ranks(NamedTuple):
@@ -103,6 +113,19 @@ class Catalogue:
         size = max(min(size, _MOST_BLOCK_SCORES // self.n_items), 1)
         threads.each(work, (slice(n, min(n + size, n_users)) for n in range(0, n_users, size)))
 
+    def pair_scores(self, scorer: Scorer, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Return the score of each pair, from a scorer that can only give whole rows."""
+        distinct, rows = np.unique(users, return_inverse=True)
+        starts, order = _pairs_by_row(rows.astype(np.int32), len(distinct))
+        scores = np.empty(len(users), np.float32)
+
+        def pick(block: slice) -> None:
+            pairs = order[starts[block.start] : starts[block.stop]]
+            scores[pairs] = scorer.scores(distinct[block])[rows[pairs] - block.start, items[pairs]]
+
+        self.in_blocks(len(distinct), pick, Threads(1))
+        return scores
+
     def rank_pairs(
         self,
         scorer: Scorer,
@@ -114,7 +137,7 @@ class Catalogue:
         n_best: int = 0,
     ) -> tuple[Ranks, np.ndarray]:
         """Rank the known item items[n] for users[rows[n]], and list each user's `n_best` items."""
-        starts, order = ordering.group_by(rows, np.arange(len(rows), dtype=np.int32), len(users))
+        starts, order = _pairs_by_row(rows, len(users))
         counts, totals = np.empty((len(rows), 3), np.int32), np.empty(len(users), np.int32)
         in_running = np.empty(len(rows), bool)
         best = np.empty((len(users), n_best), np.int32)
@@ -136,6 +159,10 @@ class Catalogue:
         self.in_blocks(len(users), rank_block, threads)
         higher, tied_before, tied_after = counts.T
         return Ranks(higher, tied_before, tied_after, totals[rows] - in_running, in_running), best
+
+
+def _pairs_by_row(rows: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    return ordering.group_by(rows, np.arange(len(rows), dtype=np.int32), n_rows)
 
 
 def select_best(

@@ -1,10 +1,11 @@
 """Fitting single users, or items, with the other side held fixed."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from .. import kernels
+from ..kernels import padded
 
 
 class Entries(NamedTuple):
@@ -13,6 +14,10 @@ class Entries(NamedTuple):
     starts: np.ndarray
     members: np.ndarray
     values: np.ndarray
+
+    @classmethod
+    def of_one(cls, members: np.ndarray, values: np.ndarray) -> Self:
+        return cls(np.array([0, len(members)], np.int32), members, values)
 
 
 class FoldIn(Protocol):
@@ -36,12 +41,6 @@ class RowRule(NamedTuple):
     has_bias: float
 
 
-def _padded(rows: np.ndarray) -> np.ndarray:
-    padded = kernels.padded_zeros(*rows.shape)
-    padded[:, : rows.shape[1]] = rows
-    return padded
-
-
 class RatingFoldIn:
     """Ridge regression towards the who-rated-what prior. A row is its factors, then its bias.
 
@@ -55,7 +54,7 @@ class RatingFoldIn:
         self._levels = mean + partners[:, -1]
         # This unit makes the bias's feature as large as the factors, whatever the rating scale.
         self._unit = float(np.sqrt(np.abs(partners[:, -1]).mean()) or 1)
-        self._features, self._priors = _padded(partners), _padded(priors)
+        self._features, self._priors = padded(partners), padded(priors)
         self._features[:, self._k] = rule.has_bias * self._unit
 
     def solve(self, entries: Entries) -> np.ndarray:
@@ -71,7 +70,7 @@ class RatingFoldIn:
         covariance = sample.T.astype(float) @ sample / len(sample)
         # What one earlier entry adds to the curvature, along a typical partner.
         firmness = np.sum(covariance**2) / (np.trace(covariance) or 1)
-        return self._solve(entries, _padded(rows), counts.astype(float), firmness, 1.0)
+        return self._solve(entries, padded(rows), counts.astype(float), firmness, 1.0)
 
     def _solve(
         self, entries: Entries, rows: np.ndarray, counts: np.ndarray, firm: float, firm_bias: float
@@ -84,7 +83,7 @@ class RatingFoldIn:
         rows[:, k] /= unit
         targets = (entries.values - self._levels[entries.members]).astype(np.float32)
         kernels.vectorised.solve_rows(
-            *entries[:2], targets, np.ones_like(targets), self._features, penalties, rows
+            *entries[:2], targets, np.ones_like(targets), self._features, penalties, rows, rows
         )
         rows[:, k] *= unit
         return rows[:, : k + 1]
@@ -107,18 +106,19 @@ class RankingFoldIn:
         products = (partners.T * activity).astype(np.float32) @ partners / positive_weight
         roots = square_roots(products.astype(float), cutoff)
         self._root, self._inverse_root = (root.astype(np.float32) for root in roots)
-        self._features = _padded(partners @ self._inverse_root)
+        self._features = padded(partners @ self._inverse_root)
 
     def solve(self, entries: Entries) -> np.ndarray:
         rows = np.zeros((len(entries.starts) - 1, self._features.shape[1]), np.float32)
         return self._solve(entries, rows)
 
     def nudge(self, entries: Entries, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        return self._solve(entries, _padded(rows @ self._root))
+        return self._solve(entries, padded(rows @ self._root))
 
     def _solve(self, entries: Entries, rows: np.ndarray) -> np.ndarray:
         weights = (entries.values * self._activity[entries.members]).astype(np.float32)
+        targets, penalties = np.ones_like(weights), np.ones_like(rows)
         kernels.vectorised.solve_rows(
-            *entries[:2], np.ones_like(weights), weights, self._features, np.ones_like(rows), rows
+            *entries[:2], targets, weights, self._features, penalties, rows, rows
         )
         return rows[:, : self._k] @ self._inverse_root

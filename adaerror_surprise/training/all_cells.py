@@ -86,7 +86,7 @@ class AllCellsLearner(TopNLearner):
     def start_final(self, n_search_epochs: int) -> int:
         if len(self._check.held_out):
             self._label(slice(None))
-        return self._final_epochs(n_search_epochs // 3 + 1)
+        return self.stopping.final_epochs(n_search_epochs // 3 + 1)
 
     def final_epoch(self, share_done: float) -> Record:
         return self._epoch(1.0)

@@ -42,12 +42,30 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Stopping:
-    """When the search ends."""
+    """When the search ends, and how many final epochs follow it."""
 
     most_epochs: int
     patience: int | None = None  # Epochs without held-out progress; None never stops early.
     least_epochs: int = 0  # The best epoch is chosen from this one on.
     tol: float | None = None  # The least fall of the training loss in an epoch.
+    least_final: int = 0
+    most_final: int = 0
+
+    def final_epochs(self, wanted: int) -> int:
+        return min(max(wanted, self.least_final), self.most_final)
+
+
+class FixedEpochs:
+    """Most of a Learner that runs a set number of epochs, and holds nothing out."""
+
+    loss_name = "train_loss"
+    runaway_loss = math.inf
+
+    def __init__(self, n_epochs: int) -> None:
+        self.stopping = Stopping(0, least_final=n_epochs, most_final=n_epochs)
+
+    def start_final(self, n_search_epochs: int) -> int:
+        return self.stopping.most_final
 
 
 class _Stopped(Exception):
@@ -69,8 +87,7 @@ def run_epochs(
         epoch = len(history) + 1
         if not measures[learner.loss_name] < learner.runaway_loss:
             raise DivergenceError(
-                f"The fit diverged in epoch {epoch}. Lower lr_all, or leave it unset so that "
-                "the step follows the data."
+                f"The fit diverged in epoch {epoch}. Lower lr_all, or leave it unset."
             )
         seconds = time.perf_counter() - started
         history.append({"epoch": epoch, "phase": phase, **measures, "seconds": seconds})
@@ -82,12 +99,17 @@ def run_epochs(
     # Overflow is reported above, with its epoch.
     with tqdm(total=total, unit="epoch", disable=not verbose) as bar, np.errstate(all="ignore"):
         try:
-            n_final = learner.start_final(_search(learner, stopping, report))
+            n_searched = _search(learner, stopping, report) if stopping.most_epochs else 0
+            n_final = learner.start_final(n_searched)
             bar.total = len(history) + n_final
             for done in range(n_final):
                 report("final", learner.final_epoch(done / n_final))
         except _Stopped:
             pass
+    return history_frame(history)
+
+
+def history_frame(history: list[Record]) -> pd.DataFrame:
     return pd.DataFrame(history, columns=None if history else ["epoch", "phase", "seconds"])
 
 

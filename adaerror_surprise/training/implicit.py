@@ -14,10 +14,10 @@ from ..scoring.fold_in import square_roots
 from ..threads import Threads
 from .average import Average
 from .driver import Record
-from .priors import Partners
+from .partners import Partners
 from .schedule import Schedule, build_schedule
 from .sgd import Sgd, Side
-from .spectral import gram, transform, truncated_svd
+from .spectral import gram, noise_level, transform, truncated_svd
 from .topn_learner import TopNLearner
 from .topn_settings import TopNSettings
 
@@ -34,6 +34,11 @@ def user_weights(counts: np.ndarray) -> np.ndarray:
     counts = np.maximum(counts, 1)
     weights = counts**_USER_POWER
     return (weights / np.average(weights, weights=counts)).astype(np.float32)
+
+
+def positive_weight(n_positives: int, shape: tuple[int, int]) -> float:
+    density = n_positives / shape[0] / shape[1]
+    return min(_DENSE_WEIGHT * (_DENSE / density) ** 0.5, _MOST_WEIGHT)
 
 
 class ImplicitLearner(TopNLearner):
@@ -58,8 +63,7 @@ class ImplicitLearner(TopNLearner):
         held = self._hold_out(*schedule.rows, data.shape, tunes=settings.reg_all is None)
         counts = [np.maximum(count, 1) for count in schedule.counts]
         self._row_weights = [user_weights(counts[0]), np.ones(data.n_items, np.float32)]
-        density = len(schedule.users) / data.n_users / data.n_items
-        automatic = min(_DENSE_WEIGHT * (_DENSE / density) ** 0.5, _MOST_WEIGHT)
+        automatic = positive_weight(len(schedule.users), data.shape)
         self._positive_weight = 1 / (settings.negative_weight or 1 / automatic)
 
         users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
@@ -97,7 +101,7 @@ class ImplicitLearner(TopNLearner):
         shrink = 1 / (1 + _SLACK * self._positive_weight**0.5)
         self._cutoff: float = settings.reg_all or 0.0
         if settings.reg_all is None:
-            noise = sum((len(schedule.users) / n_rows) ** 0.5 for n_rows in schedule.shape)
+            noise = noise_level(len(schedule.users), schedule.shape)
             cutoff = min(noise, singular_values[0] * _CUTOFF_RATIO)
             if len(held):
                 cutoff = self._best_cutoff(left, singular_values, right, cutoff)
@@ -172,7 +176,7 @@ class ImplicitLearner(TopNLearner):
         assert sgd.weights is not None
         sgd.weights[held], self._n_trained = self._held_weights, len(sgd.weights)
         sgd.accumulators[held] = sgd.accumulators.mean() * self._held_weights
-        return self._final_epochs(_FINAL_EPOCHS)
+        return self.stopping.final_epochs(_FINAL_EPOCHS)
 
     def final_epoch(self, share_done: float) -> Record:
         record = self._epoch(1 - _ANNEALING * share_done)

@@ -5,43 +5,16 @@ the root of their number. Those vectors are the ridge regression of the users' c
 on that matrix. Items get their priors in the same way from their users.
 """
 
-import itertools
-
 import numpy as np
 from scipy.linalg.blas import saxpy
 
 from .. import kernels
-from ..kernels import ordering
 from ..threads import Threads
+from .partners import Partners
 
 _RIDGE = 1.5
 _COUNT_POWER = 0.55  # A row's sum is divided by its count to this power.
 _WEIGHT_POWER = 0.15  # Rows with more ratings are better known, and weigh a little more.
-_ENTRIES_PER_TASK = 50_000
-
-
-class Partners:
-    """For each row of one side, the rows of the other side that it has an entry with."""
-
-    def __init__(self, rows: np.ndarray, partners: np.ndarray, n_rows: int) -> None:
-        self.starts, self.members = ordering.group_by(rows, partners, n_rows)
-        self.counts = np.diff(self.starts)
-        cuts = np.searchsorted(self.starts, range(0, len(rows), _ENTRIES_PER_TASK))
-        self._tasks = list(itertools.pairwise(np.unique([*cuts, n_rows]).tolist()))
-
-    def sum(
-        self, source: np.ndarray, scales: np.ndarray, out: np.ndarray, threads: Threads
-    ) -> None:
-        """Set each row of `out` to its scale times the sum of its partners' source rows."""
-
-        def sum_range(task: tuple[int, int]) -> None:
-            first, stop = task
-            starts = self.starts[first : stop + 1]
-            kernels.vectorised.sum_rows(
-                starts, self.members, source, scales[first:stop], out[first:stop]
-            )
-
-        threads.each(sum_range, self._tasks)
 
 
 class PriorRegression:

@@ -1,6 +1,7 @@
 """The epochs of the SGD rating models: what is held out, tuned, annealed and averaged."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from ..threads import Threads
 from .average import Average
 from .driver import Record, Stopping
 from .holdout import held_out_share, hold_out
+from .partners import Partners
 from .penalties import COUNT_POWER, penalty_correction
-from .priors import Partners, PriorRegression
+from .priors import PriorRegression
 from .rating_start import RatingStart
 from .schedule import build_schedule
 from .settings import SIDE_PARTS, RatingSettings
@@ -24,6 +26,8 @@ _PENALTY_LIMITS = (0.01, 3.0)  # Relative to the start.
 _ANNEALING, _AVERAGED_SHARE = 0.9, 0.8
 _OVERFITTING, _BRAKE, _BRAKE_SHARE = 1.005, 0.7, 0.4
 _NEW_ROW_PENALTY = 20
+
+Weigh = Callable[[Sgd], np.ndarray]  # Each entry's weight in the next epoch, in schedule order.
 
 
 class RatingLearner:
@@ -38,8 +42,9 @@ class RatingLearner:
         optimizer: tuple[str, float],
         rng: np.random.Generator,
         threads: Threads,
+        weigh: Weigh | None = None,
     ) -> None:
-        self._settings, self._rng, self._threads = settings, rng, threads
+        self._settings, self._rng, self._threads, self._weigh = settings, rng, threads, weigh
         schedule = build_schedule(data.user_codes, data.item_codes, data.shape, rng, threads)
         users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
         centred = (data.values - data.mean).astype(np.float32).take(schedule.positions)
@@ -87,11 +92,9 @@ class RatingLearner:
             typical = sgd.accumulators.sum(dtype=float) / (len(sgd.targets) - len(squares))
             sgd.accumulators[self._held_out] = squares * (typical / (squares.mean() or 1))
         sgd.weights, self._held_out = None, self._held_out[:0]
-        if self.stopping.patience is None or self._settings.final_epochs is not None:
-            return self._n_final
         # A given penalty may be too weak to stop overfitting; then only stopping early does.
         wanted = min(n_search_epochs, _FINAL_EPOCHS) if self._tuned else n_search_epochs // 4 + 1
-        return min(wanted, self._n_final)
+        return self.stopping.final_epochs(wanted)
 
     def final_epoch(self, share_done: float) -> Record:
         # Small steps have little jitter to remove, and cannot spare the progress.
@@ -174,12 +177,11 @@ class RatingLearner:
         stops_early = settings._stops_early() and len(self._held_out) > 0
         total = settings._total_epochs(_MOST_EPOCHS if stops_early else _UNWATCHED_EPOCHS)
         automatic = total // 2 if self._tuned else (total + 2) // 3
-        self._n_final: int = automatic if settings.final_epochs is None else settings.final_epochs
         if not stops_early:
-            return Stopping(total - self._n_final, tol=settings.tol)
+            return settings._stopping(total, automatic)
         patience = settings.n_iter_no_change or round(_PATIENCE * self._start.steps.slowness)
         least = 2 * _WARM_UP if self._tuned else 0
-        return Stopping(total - self._n_final, patience, least, settings.tol)
+        return settings._stopping(total, automatic, patience, least)
 
     def _start_priors(self) -> list[tuple[Side, PriorRegression, PriorRegression]]:
         rows, shape = self.sgd.schedule.rows, self.sgd.schedule.shape
@@ -195,8 +197,12 @@ class RatingLearner:
         if self._settings.shuffle:
             self._rng.shuffle(self._shifts)
         step = self._start.steps.step(int(self._epochs_done[0]), self._mean_loss, step_scale)
-        loss = self.sgd.run_epoch(step, self._shifts, self._threads)
-        self._mean_loss = loss / (len(self.sgd.targets) - len(self._held_out))
+        total_weight: float = len(self.sgd.targets) - len(self._held_out)
+        if self._weigh is not None:
+            self.sgd.weights = self._weigh(self.sgd).astype(np.float32)
+            self.sgd.weights[self._held_out] = 0
+            total_weight = self.sgd.weights.sum(dtype=float)
+        self._mean_loss = self.sgd.run_epoch(step, self._shifts, self._threads) / total_weight
         self._epochs_done += 1
         if self._epochs_done[0] % 2:
             self._threads.each(self._refresh_priors, self._regressions)

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ..checks import Seed, check_choice, check_count, check_n_jobs, check_number
-from .driver import Record
+from .driver import Record, Stopping
 
 MOST_FACTORS = 10_000
 PARTS = ("bu", "bi", "pu", "qi")
@@ -33,6 +33,13 @@ class SgdSettings:
     def _total_epochs(self: Any, automatic: int) -> int:
         """Given final epochs count towards a given `n_epochs`, but add to an automatic one."""
         return automatic + (self.final_epochs or 0) if self.n_epochs is None else self.n_epochs
+
+    def _stopping(
+        self, total: int, automatic_final: int, patience: int | None = None, least: int = 0
+    ) -> Stopping:
+        n_final = automatic_final if self.final_epochs is None else self.final_epochs
+        is_exact = patience is None or self.final_epochs is not None
+        return Stopping(total - n_final, patience, least, self.tol, n_final * is_exact, n_final)
 
     def _check_settings(self: Any) -> None:
         """Also covers the parameters that every subclass declares, in its own order."""

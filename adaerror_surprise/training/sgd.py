@@ -71,7 +71,7 @@ class Sgd:
     def sides(self) -> tuple[Side, Side]:
         return self.users, self.items
 
-    def errors(self, entries: np.ndarray) -> np.ndarray:
+    def errors(self, entries: np.ndarray | slice) -> np.ndarray:
         """Return target minus score for the chosen entries."""
         users, items = self.schedule.users[entries], self.schedule.items[entries]
         biases = self.users.rows["bias"][users] + self.items.rows["bias"][items]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..kernels import padded_zeros
 from ..threads import Threads
-from .priors import Partners
+from .partners import Partners
 
 _POWER_STEPS = 3
 _CHUNK_ROWS = 1024
@@ -14,6 +14,11 @@ def _chunks(n_rows: int) -> list[slice]:
     """They depend on the data alone, so the number of threads changes no sum."""
     size = max(_CHUNK_ROWS, n_rows // 64)
     return [slice(first, first + size) for first in range(0, n_rows, size)]
+
+
+def noise_level(n_entries: int, shape: tuple[int, int]) -> float:
+    """About the largest singular value of a matrix with this many random entries of ±1."""
+    return float(sum((n_entries / n_rows) ** 0.5 for n_rows in shape))
 
 
 def transform(rows: np.ndarray, matrix: np.ndarray, threads: Threads) -> None:

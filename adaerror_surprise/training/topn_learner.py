@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..threads import Threads
-from .driver import Record, Stopping
+from .driver import Record
 from .ranking_check import RankingCheck
 from .sgd import Sgd, Step
 from .step_rules import adaerror_step
@@ -38,9 +38,8 @@ class TopNLearner:
         self._check = RankingCheck(users, items, shape, share, self._rng)
         stops_early = settings._stops_early() and len(self._check.held_out) > 0
         total = settings._total_epochs(self._MOST_EPOCHS if stops_early else self._UNWATCHED_EPOCHS)
-        self._n_final = (total + 1) // 2 if settings.final_epochs is None else settings.final_epochs
         patience = (settings.n_iter_no_change or self._PATIENCE) if stops_early else None
-        self.stopping = Stopping(total - self._n_final, patience, tol=settings.tol)
+        self.stopping = settings._stopping(total, (total + 1) // 2, patience)
         return self._check.held_out
 
     def _plan_step(self, first: float, epsilon: float, typical_loss: float) -> Step:
@@ -66,8 +65,3 @@ class TopNLearner:
 
     def held_out_loss(self) -> float:
         return -self._valid_ndcg
-
-    def _final_epochs(self, wanted: int) -> int:
-        if self.stopping.patience is None or self._settings.final_epochs is not None:
-            return self._n_final
-        return min(wanted, self._n_final)

@@ -1,0 +1,122 @@
+"""BiVAECF's networks and epochs."""
+
+from typing import Any
+
+import numpy as np
+
+from ..neural import dense_layers, generator_for, torch
+from ..training.driver import FixedEpochs, Record
+from .item_items import sparse_rows
+
+_TINY = 1e-10
+
+
+class _Encoder:
+    def __init__(self, liked: Any, model: Any, generator: torch.Generator) -> None:
+        self.liked, self._generator = liked, generator
+        sizes = [liked.shape[1], *model.hidden_layer_sizes, 2 * model.n_factors]
+        self._layers = dense_layers(sizes, generator)
+        weights = [part for layer in self._layers for part in layer]
+        self.optimizer = torch.optim.Adam(weights, model.lr_all, fused=True)
+        self.batches = [
+            _Batch(liked, first, model.batch_size)
+            for first in range(0, liked.shape[0], model.batch_size)
+        ]
+
+    def encode(self, batch: "_Batch") -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the means and the deviations."""
+        (weights, biases), *others = self._layers
+        values = _SumRows.apply(weights, batch) + biases
+        for weights, biases in others:
+            values = torch.addmm(biases, values.tanh(), weights)
+        means, spreads = values.chunk(2, dim=1)
+        return means, spreads.sigmoid()
+
+    def draw(self, means: torch.Tensor, deviations: torch.Tensor) -> torch.Tensor:
+        return means + deviations * torch.randn(means.shape, generator=self._generator)
+
+
+class _Batch:
+    """Some rows of the 0/1 matrix, as lists by row and by column."""
+
+    def __init__(self, liked: Any, first: int, size: int) -> None:
+        self.rows = slice(first, first + size)
+        part = liked[self.rows]
+        self.by_row, self.by_column = (
+            (torch.from_numpy(form.indices), torch.from_numpy(form.indptr[:-1]))
+            for form in (part, part.tocsc())
+        )
+        self.cells = torch.from_numpy(np.ravel_multi_index(part.nonzero(), part.shape))
+
+
+class _SumRows(torch.autograd.Function):
+    """batch @ weights. The slope is a sum of rows too, which is faster than autograd's."""
+
+    @staticmethod
+    def forward(context: Any, weights: torch.Tensor, batch: _Batch) -> torch.Tensor:
+        context.batch = batch
+        return _sum_rows(weights, *batch.by_row)
+
+    @staticmethod
+    def backward(context: Any, slopes: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return _sum_rows(slopes.contiguous(), *context.batch.by_column), None
+
+
+def _sum_rows(source: torch.Tensor, members: torch.Tensor, starts: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.embedding_bag(members, source.detach(), starts, mode="sum")
+
+
+def cell_losses(
+    logits: torch.Tensor, cells: torch.Tensor, likelihood: str
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return minus the log-likelihood of a 0/1 matrix with ones in `cells`, and its slopes."""
+    if likelihood == "bernoulli":
+        loss = torch.nn.functional.softplus(logits).sum() - logits.take(cells).sum()
+        return loss, logits.sigmoid().put_(cells, -torch.ones(len(cells)), accumulate=True)
+    means = logits.sigmoid()
+    ones = means.take(cells)
+    if likelihood == "poisson":
+        loss = means.sum() - (ones + _TINY).log().sum()
+        return loss, means.addcmul_(means, means, value=-1).put_(cells, -((1 - ones) ** 2))
+    errors = means.clone().put_(cells, ones - 1)
+    return errors.square().sum(), 2 * errors * means * (1 - means)
+
+
+class BivaeLearner(FixedEpochs):
+    """Side 0 is the users, and side 1 the items."""
+
+    def __init__(self, model: Any, shape: tuple[int, int], rng: np.random.Generator) -> None:
+        super().__init__(model.n_epochs)
+        self._model, generator, k = model, generator_for(rng), model.n_factors
+        liked = sparse_rows(1, model._positive_pairs(), shape)
+        self._encoders = [_Encoder(side, model, generator) for side in (liked, liked.T.tocsr())]
+        self._draws = [
+            torch.empty(shape[0], k).uniform_(-(k**-0.5), k**-0.5, generator=generator),
+            0.01 * torch.randn(shape[1], k, generator=generator),
+        ]
+
+    def final_epoch(self, share_done: float) -> Record:
+        losses = [self._step(n, batch) for n in (1, 0) for batch in self._encoders[n].batches]
+        return {"train_loss": sum(losses) / sum(map(len, self._draws))}
+
+    def _step(self, side: int, batch: _Batch) -> float:
+        encoder, others = self._encoders[side], self._draws[1 - side]
+        means, deviations = encoder.encode(batch)
+        draws = encoder.draw(means, deviations)
+        divergence = (means**2 + deviations**2 - 1 - 2 * (deviations + _TINY).log()).sum() / 2
+        penalty = self._model.kl_weight * divergence
+        loss, slopes = cell_losses(draws.detach() @ others.T, batch.cells, self._model.likelihood)
+        encoder.optimizer.zero_grad()
+        ((penalty + (draws * (slopes @ others)).sum()) / len(draws)).backward()
+        encoder.optimizer.step()
+        with torch.no_grad():
+            self._draws[side][batch.rows] = encoder.draw(*encoder.encode(batch))
+            return float(loss + penalty)
+
+    def fitted(self) -> dict[str, Any]:
+        with torch.no_grad():
+            pu, qi = (
+                torch.cat([encoder.encode(batch)[0] for batch in encoder.batches]).numpy()
+                for encoder in self._encoders
+            )
+        return {"pu": pu, "qi": qi}

@@ -1,0 +1,52 @@
+"""The bilateral variational autoencoder."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..checks import check_sizes
+from ..data import Ratings
+from ..estimators.ranker import POSITIVES, FactorRanker
+from ..estimators.saving import FACTORS, Layout
+from ..threads import Threads
+from .method import RankingMethod, WithEpochs, choice, count, number, parameter, rank
+
+
+@dataclass(eq=False, repr=False)
+class BiVAECF(FactorRanker, RankingMethod, WithEpochs):
+    """The bilateral variational autoencoder (Truong, Salah and Lauw 2021), in Cornac's form.
+
+    Fitting needs the `neural` extra; a fitted model does not. One tanh network encodes a user's row
+    of the 0/1 matrix as a normal distribution, and another an item's column. A cell's mean is σ of
+    the product of two draws. `pu` and `qi` are the encoders' means, and the score is their product,
+    without the σ. An epoch visits every cell twice, on one thread.
+
+    Parameters
+    ----------
+    n_factors, n_epochs, batch_size : int
+    lr_all : float
+        Adam's step.
+    hidden_layer_sizes : sequence of int
+    likelihood : {"poisson", "bernoulli", "gaussian"}
+    kl_weight : float
+    """
+
+    _LAYOUT: ClassVar[Layout] = FACTORS | POSITIVES
+
+    n_factors: int = rank(30)
+    n_epochs: int = count(100, 0)
+    lr_all: float = number(0.0025)
+    _: KW_ONLY
+    hidden_layer_sizes: Sequence[int] = parameter((200,), check_sizes)
+    batch_size: int = count(128)
+    likelihood: str = choice("poisson", "bernoulli", "gaussian")
+    kl_weight: float = number(1)
+
+    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
+        from ..neural import one_thread
+        from .bivae_learner import BivaeLearner
+
+        with one_thread():
+            self._train(BivaeLearner(self, data.shape, rng))

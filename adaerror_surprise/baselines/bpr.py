@@ -1,0 +1,131 @@
+"""Bayesian personalised ranking, with uniform or adaptive negatives."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import kernels
+from ..data import Ratings
+from ..estimators.ranker import POSITIVES, FactorRanker
+from ..estimators.saving import FACTORS, Layout
+from ..kernels import sampling
+from ..threads import Threads
+from ..training.driver import FixedEpochs, Record
+from ..training.partners import Partners
+from .method import RankingMethod, WithEpochs, choice, count, number, rank
+
+_RANK_SHARE = 0.25
+_ENTRIES_PER_BLOCK, _LEAST_POOL, _MOST_GROUPS = 25_000, 100, 8
+
+
+@dataclass(eq=False, repr=False)
+class BPR(FactorRanker, RankingMethod, WithEpochs):
+    """Bayesian personalised ranking (Rendle, Freudenthaler, Gantner and Schmidt-Thieme 2009).
+
+    An epoch sets each positive (u, i) against a random item j that the user lacks. With
+    g = σ(−p·(q_i − q_j)), η = `lr_all` and μ = `reg_all`::
+
+        p += η (g (q_i − q_j) − μ p)      q_i += η (g p − μ q_i)      q_j += η (−g p − μ q_j)
+
+    So that threads share no row, each epoch deals the items into a few random groups, and j comes
+    from i's group.
+
+    Parameters
+    ----------
+    n_factors, n_epochs : int
+    lr_all, reg_all : float
+    biased : bool
+        Give items a bias. It is the last column of `qi`, and that of `pu` is 1.
+    """
+
+    _LAYOUT: ClassVar[Layout] = FACTORS | POSITIVES
+
+    n_factors: int = rank(127)
+    n_epochs: int = count(100, 0)
+    lr_all: float = number(0.025)
+    reg_all: float = number(0.008)
+    _: KW_ONLY
+    biased: bool = choice(True, False)
+
+    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
+        self._train(_Learner(self, data.shape, rng, threads))
+
+    def _sampler(self, pu: np.ndarray, qi: np.ndarray, pool: np.ndarray) -> Any:
+        """Return `draw_triples`' `adaptive`."""
+        return None
+
+
+@dataclass(eq=False, repr=False)
+class AoBPR(BPR):
+    """BPR with adaptive oversampling of negatives (Rendle and Freudenthaler 2014).
+
+    A factor f is drawn in proportion to abs(p_f) times its deviation over the items, and a rank r
+    in proportion to exp(−r / `rank_scale`). The negative is the item of that rank by factor f: from
+    the top if p_f > 0, otherwise from the bottom. Ranks are taken within `BPR`'s groups of items,
+    afresh for each group of users.
+
+    Parameters
+    ----------
+    n_factors, n_epochs, lr_all, reg_all, biased
+        As in `BPR`.
+    rank_scale : float, optional
+        The mean rank in the whole catalogue. By default it is a quarter of the items.
+    """
+
+    _: KW_ONLY
+    rank_scale: float | None = number(None, 1e-3, 1e12)
+
+    def _sampler(self, pu: np.ndarray, qi: np.ndarray, pool: np.ndarray) -> Any:
+        share = _RANK_SHARE if self.rank_scale is None else self.rank_scale / len(qi)
+        falling = np.negative(qi[pool, : self.n_factors + self.biased].T, order="C")
+        orders = np.argsort(falling, axis=1).astype(np.int32)
+        return pu, orders, falling.std(axis=1), share * len(pool)
+
+
+class _Learner(FixedEpochs):
+    runaway_loss = 100.0
+
+    def __init__(
+        self, model: BPR, shape: tuple[int, int], rng: np.random.Generator, threads: Threads
+    ) -> None:
+        super().__init__(model.n_epochs)
+        self._model, self._rng, self._threads = model, rng, threads
+        users, items = model._positive_pairs()
+        shuffled = rng.permutation(len(users))
+        self._liked = Partners(users[shuffled], items[shuffled], shape[0])
+        most = min((len(users) / _ENTRIES_PER_BLOCK) ** 0.5, shape[1] / _LEAST_POOL, _MOST_GROUPS)
+        self._n_groups = max(int(most) // 2 * 2, 1)
+        k = model.n_factors
+        self._pu, self._qi = (kernels.padded_zeros(n, k + model.biased) for n in shape)
+        for factors in (self._pu, self._qi):
+            factors[:, :k] = rng.uniform(-0.5 / k, 0.5 / k, (len(factors), k))
+        self._pu[:, k : k + model.biased] = 1
+
+    def final_epoch(self, share_done: float) -> Record:
+        model, rng, n, liked = self._model, self._rng, self._n_groups, self._liked
+        users = rng.permutation(len(self._pu)).astype(np.int32)
+        work = np.cumsum(liked.counts[users])
+        user_groups = np.split(users, np.searchsorted(work, work[-1] * np.arange(1, n) / n))
+        pools = np.array_split(rng.permutation(len(self._qi)).astype(np.int32), n)
+        places = [np.full(len(self._qi), len(pool), np.int32) for pool in pools]
+        for pool, place in zip(pools, places, strict=True):
+            place[pool] = np.arange(len(pool))
+        seeds, losses, sizes = rng.integers(2**63, size=(n, n)), np.zeros((n, n)), np.zeros((n, n))
+
+        def run_block(block: tuple[int, int]) -> None:
+            group, pool = block
+            adaptive = model._sampler(self._pu, self._qi, pools[pool])
+            draw = user_groups[group], places[pool], pools[pool], seeds[block], adaptive
+            triples = sampling.draw_triples(liked.starts, liked.members, *draw)
+            step = model.n_factors, model.lr_all, model.reg_all, model.biased
+            losses[block] = kernels.vectorised.step_triples(triples, self._pu, self._qi, *step)
+            sizes[block] = len(triples)
+
+        for shift in range(n):
+            self._threads.each(run_block, [((pool + shift) % n, pool) for pool in range(n)])
+        return {"train_loss": losses.sum() / max(sizes.sum(), 1)}
+
+    def fitted(self) -> dict[str, Any]:
+        width = self._model.n_factors + self._model.biased
+        return {"pu": self._pu[:, :width].copy(), "qi": self._qi[:, :width].copy()}

@@ -1,0 +1,11 @@
+import numpy as np
+
+def draw_triples(
+    starts: np.ndarray,
+    members: np.ndarray,
+    users: np.ndarray,
+    places: np.ndarray,
+    pool: np.ndarray,
+    seed: int,
+    adaptive: tuple[np.ndarray, np.ndarray, np.ndarray, float] | None = None,
+) -> np.ndarray: ...

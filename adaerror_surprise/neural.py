@@ -1,0 +1,43 @@
+"""PyTorch, for the models that need the `neural` extra."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+try:
+    import torch
+except ImportError as error:
+    raise ImportError("This model needs PyTorch: install the `neural` extra.") from error
+
+__all__ = ["dense_layers", "generator_for", "one_thread", "torch"]
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """PyTorch's sums depend on its number of threads. Idle weights also decay into denormals."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before)
+
+
+def generator_for(rng: np.random.Generator) -> torch.Generator:
+    return torch.Generator().manual_seed(int(rng.integers(2**63)))
+
+
+def dense_layers(
+    sizes: Sequence[int], generator: torch.Generator
+) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """Return each layer's (inputs × outputs weights, biases), drawn as `torch.nn.Linear` does."""
+
+    def uniform(n_inputs: int, *shape: int) -> torch.Tensor:
+        limit = n_inputs**-0.5
+        return torch.empty(shape).uniform_(-limit, limit, generator=generator).requires_grad_()
+
+    return [(uniform(n, n, m), uniform(n, m)) for n, m in itertools.pairwise(sizes)]
