@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+MOST_FACTORS = 10_000
+
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 

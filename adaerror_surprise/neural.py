@@ -11,14 +11,14 @@ try:
 except ImportError as error:
     raise ImportError("This model needs PyTorch: install the `neural` extra.") from error
 
-__all__ = ["dense_layers", "generator_for", "one_thread", "torch"]
+__all__ = ["dense_layers", "generator_for", "torch", "torch_threads"]
 
 
 @contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """PyTorch's sums depend on its number of threads. Idle weights also decay into denormals."""
+def torch_threads(count: int) -> Iterator[None]:
+    """Set PyTorch's threads for a while, and flush the denormals that idle weights decay into."""
     before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
     torch.set_flush_denormal(True)
     try:
         yield

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .baselines import RSVD
 from .data import as_ratings
@@ -65,5 +66,36 @@ def plot_noise(model: Any, ax: Axes | None = None) -> Axes:
     ax = _axes(ax, xlabel="Accumulated loss", ylabel="Rows", title="Noise")
     ax.hist(noise, bins=60, log=True)
     ax.axvline(np.quantile(noise, 0.99), color="C3", linestyle="--", label="The noisiest 1% begin")
+    ax.legend()
+    return ax
+
+
+def plot_path(lassonet: Any, ax: Axes | None = None) -> Axes:
+    """Plot a fitted LassoNet's held-out error against its number of features."""
+    ax = _axes(ax, xlabel="Features left", ylabel="Held-out squared error", title="LassoNet's path")
+    ax.plot(lassonet.path_["n_features"], lassonet.path_["valid_loss"], marker=".")
+    return ax
+
+
+def plot_importances(
+    lassonet: Any, names: Iterable[object] | None = None, n: int = 20, ax: Axes | None = None
+) -> Axes:
+    """Plot the λ at which each of the `n` most important features left. `names` covers them all."""
+    best, importances = lassonet.ranking_[:n][::-1], lassonet.feature_importances_
+    if names is None:
+        names = getattr(lassonet, "feature_names_in_", range(len(importances)))
+    labels = np.array([str(name) for name in names])
+    ax = _axes(ax, xlabel="λ at which it leaves", title="Importance")
+    ax.barh(range(len(best)), np.minimum(importances[best], lassonet.path_["lambda"].max()))
+    ax.set_yticks(range(len(best)), labels[best], parse_math=False)
+    return ax
+
+
+def plot_question_curve(curve: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Plot the table from `cold_start.question_curve`."""
+    ax = _axes(ax, xlabel="Questions", ylabel="NDCG of new users")
+    for name, qualities in curve.items():
+        ax.plot(qualities, marker=".", label=name)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend()
     return ax

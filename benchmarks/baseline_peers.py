@@ -15,7 +15,7 @@ RANKERS = [
     (EASE(800), [peers.irspack_ease]),
     (BiVAECF(30, 50, batch_size=64), [peers.cornac_bivae]),
 ]
-SWEEPS = (100, 150, 200, 300)
+SWEEPS = (100, 150, 200)
 
 
 def report(

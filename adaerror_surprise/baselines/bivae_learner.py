@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.sparse import sparse_rows
 from ..neural import dense_layers, generator_for, torch
 from ..training.driver import FixedEpochs, Record
-from .item_items import sparse_rows
 
 _TINY = 1e-10
+_ANNEALED_SHARE = 0.5
 
 
 class _Encoder:
@@ -96,6 +97,9 @@ class BivaeLearner(FixedEpochs):
         ]
 
     def final_epoch(self, share_done: float) -> Record:
+        scale = min((1 - share_done) / _ANNEALED_SHARE, 1) if self._model.anneal else 1
+        for encoder in self._encoders:
+            encoder.optimizer.param_groups[0]["lr"] = self._model.lr_all * scale
         losses = [self._step(n, batch) for n in (1, 0) for batch in self._encoders[n].batches]
         return {"train_loss": sum(losses) / sum(map(len, self._draws))}
 

@@ -10,8 +10,9 @@ from ..checks import check_sizes
 from ..data import Ratings
 from ..estimators.ranker import POSITIVES, FactorRanker
 from ..estimators.saving import FACTORS, Layout
+from ..parameters import choice, count, number, parameter, rank
 from ..threads import Threads
-from .method import RankingMethod, WithEpochs, choice, count, number, parameter, rank
+from .method import RankingMethod, WithEpochs
 
 
 @dataclass(eq=False, repr=False)
@@ -31,6 +32,9 @@ class BiVAECF(FactorRanker, RankingMethod, WithEpochs):
     hidden_layer_sizes : sequence of int
     likelihood : {"poisson", "bernoulli", "gaussian"}
     kl_weight : float
+    anneal : bool
+        Lower the step towards zero over the second half of the epochs. Cornac does not, and at a
+        constant step the quality swings widely from one epoch to the next.
     """
 
     _LAYOUT: ClassVar[Layout] = FACTORS | POSITIVES
@@ -43,10 +47,11 @@ class BiVAECF(FactorRanker, RankingMethod, WithEpochs):
     batch_size: int = count(128)
     likelihood: str = choice("poisson", "bernoulli", "gaussian")
     kl_weight: float = number(1)
+    anneal: bool = choice(True, False)
 
     def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        from ..neural import one_thread
+        from ..neural import torch_threads
         from .bivae_learner import BivaeLearner
 
-        with one_thread():
+        with torch_threads(1):  # PyTorch's sums depend on its number of threads.
             self._train(BivaeLearner(self, data.shape, rng))

@@ -9,10 +9,11 @@ import numpy as np
 from ..data import Ratings
 from ..estimators.saving import Layout
 from ..kernels import padded, pair_dots
+from ..parameters import count, number, rank
 from ..threads import Threads
 from ..training.driver import Record
 from .alternating import Alternating
-from .method import WithEpochs, count, number, rank
+from .method import WithEpochs
 from .rating_method import RatingFactors
 
 _PRIOR_COUNT = 2  # β₀: the weight of the hyperprior's mean, in rows.

@@ -10,10 +10,11 @@ from ..data import Ratings
 from ..estimators.ranker import POSITIVES, FactorRanker
 from ..estimators.saving import FACTORS, Layout
 from ..kernels import sampling
+from ..parameters import choice, count, number, rank
 from ..threads import Threads
 from ..training.driver import FixedEpochs, Record
 from ..training.partners import Partners
-from .method import RankingMethod, WithEpochs, choice, count, number, rank
+from .method import RankingMethod, WithEpochs
 
 _RANK_SHARE = 0.25
 _ENTRIES_PER_BLOCK, _LEAST_POOL, _MOST_GROUPS = 25_000, 100, 8

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import orth
 
 from ..data import Ratings
+from ..parameters import choice, count, rank
 from ..threads import Threads
 from .ensemble import Ensemble
-from .method import choice, count, rank
 from .rating_method import RatingFactors
 
 

@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 from ..data import Ratings
 from ..estimators.ranker import POSITIVES
 from ..estimators.saving import Layout
+from ..parameters import number
 from ..threads import Threads
 from ..training.spectral import noise_level
 from .item_items import LinearRanker, by_item_blocks
-from .method import number
 
 
 @dataclass(eq=False, repr=False)

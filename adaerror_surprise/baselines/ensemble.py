@@ -9,11 +9,11 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from ..data import IdMap, Ratings
+from ..parameters import choice, count, number, rank
 from ..threads import Threads
 from ..training.driver import run_epochs
 from ..training.rating_learner import RatingLearner
 from ..training.settings import RatingSettings
-from .method import choice, count, number, rank
 from .rating_method import RatingMethod
 
 Part = tuple[np.ndarray, np.ndarray | None]  # Training rows, and their weights if they differ.

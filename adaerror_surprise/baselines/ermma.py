@@ -5,9 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from ..data import Ratings
+from ..parameters import check_parameters, number
 from ..training.rating_learner import Weigh
 from ..training.sgd import Sgd
-from .method import check_parameters, number
 from .rsvd import PlainModel
 
 

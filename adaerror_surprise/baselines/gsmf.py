@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..data import Ratings
+from ..parameters import count, number, rank
 from ..threads import Threads
 from ..training.driver import Record
 from .alternating import Alternating
-from .method import WithEpochs, count, number, rank
+from .method import WithEpochs
 from .rating_method import RatingFactors
 
 _PENALTY, _GROUP = 0.85, 0.02  # Times the noise level.

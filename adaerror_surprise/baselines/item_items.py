@@ -8,26 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array
 from tqdm.auto import tqdm
 
-from .. import kernels
 from ..estimators.newcomers import Newcomers
+from ..kernels.sparse import product, sparse_rows
 from ..scoring.catalogue import RowScorer
 from ..threads import Threads
 from .method import RankingMethod
 
 MOST_ITEMS = 30_000
 _BLOCK = 64
-
-
-def sparse_rows(values: Any, cells: Any, shape: tuple[int, int]) -> csr_array:
-    """Return the matrix in the form that the kernels take. Repeated (rows, columns) add up."""
-    rows, columns = cells
-    return csr_array((np.full(len(rows), values, np.float32), (rows, columns)), shape)
-
-
-def product(left: csr_array, right: csr_array) -> np.ndarray:
-    out = np.zeros((left.shape[0], right.shape[1]), np.float32)
-    kernels.vectorised.sparse_product(left, right, out)
-    return out
 
 
 def by_item_blocks(model: Any, work: Callable[[slice], object], threads: Threads) -> None:

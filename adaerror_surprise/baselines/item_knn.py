@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 from .. import kernels
 from ..data import Ratings
 from ..estimators.saving import Layout
+from ..kernels.sparse import product, sparse_rows
+from ..parameters import choice, count, number
 from ..threads import Threads
-from .item_items import item_matrix, product, sparse_rows
-from .method import choice, count, number
+from .item_items import item_matrix
 from .rating_method import BASELINE, RatingMethod
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from ..data import Ratings
 from ..estimators.saving import FACTORS, Layout
 from ..kernels import pair_dots
+from ..parameters import count, number
 from ..threads import Threads
 from .ensemble import Ensemble, Part
-from .method import count, number
 from .rating_method import BASELINE
 
 _GLOBAL_PENALTY = 0.1

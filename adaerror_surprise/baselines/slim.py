@@ -11,10 +11,11 @@ from .. import kernels
 from ..data import Ratings
 from ..estimators.ranker import POSITIVES
 from ..estimators.saving import Layout
+from ..kernels.sparse import product, sparse_rows
+from ..parameters import count, number
 from ..threads import Threads
 from ..training.spectral import noise_level
-from .item_items import LinearRanker, by_item_blocks, product, sparse_rows
-from .method import count, number
+from .item_items import LinearRanker, by_item_blocks
 
 _L2, _L1 = 0.5, 0.005  # Times the square of the noise level, and times l2.
 

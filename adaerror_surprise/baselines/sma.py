@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY, dataclass, fields
 import numpy as np
 
 from ..data import Ratings
+from ..parameters import check_parameters, count, number
 from ..training.rating_learner import Weigh
 from ..training.settings import RatingSettings
 from ..training.sgd import Sgd, root_mean_square
-from .method import check_parameters, count, number
 from .rsvd import RSVD, PlainModel
 
 _LEAST_RMSE = 0.3  # Of the ratings' deviation. Weights are 1 / RMSE, and must not run away.

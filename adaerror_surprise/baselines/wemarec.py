@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 from ..data import Ratings
 from ..estimators.saving import Layout
 from ..kernels import pair_dots
+from ..parameters import number
 from ..threads import Threads
 from .coclustering import cocluster
 from .ensemble import Ensemble, Part
-from .method import number
 from .rating_method import BASELINE
 
 _MOST_CLUSTERS = (3, 2)

@@ -11,13 +11,14 @@ from ..data import Ratings
 from ..estimators.newcomers import Newcomers
 from ..estimators.ranker import POSITIVES, FactorRanker
 from ..estimators.saving import FACTORS, Layout
+from ..parameters import count, number, rank
 from ..scoring.fold_in import Entries, square_roots
 from ..threads import Threads
 from ..training.driver import Record
 from ..training.implicit import positive_weight
 from ..training.spectral import gram, transform
 from .alternating import Alternating
-from .method import RankingMethod, WithEpochs, count, number, rank
+from .method import RankingMethod, WithEpochs
 
 _PENALTY = 0.8  # Times the confidence and the noise level.
 _STEPS = 2  # Of conjugate gradients, which the Gram matrix preconditions.

@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ValueError, OSError, LookupError, MemoryError) as error:
+    except (ValueError, OSError, LookupError, MemoryError, ImportError) as error:
         say(f"adaerror: {' '.join(str(error).split()) or type(error).__name__}")
         return 1
     except KeyboardInterrupt:

@@ -20,6 +20,7 @@ from ..training.topn_settings import holds_counts
 from .output import emit, say
 
 _USERS_PER_STEP = 20_000
+_TITLES = {"ml-100k": "u.item", "ml-1m": "movies.dat"}
 
 
 def compare(options: Namespace) -> None:
@@ -102,9 +103,27 @@ def noise(options: Namespace) -> None:
     emit(_titled(table, "item", options), options)
 
 
+def onboard(options: Namespace) -> None:
+    """List the items to ask a new user about."""
+    from ..cold_start import ItemSelector  # scikit-learn is slow to import.
+
+    _check_writable(options.output, options.titles)
+    selector = ItemSelector(options.n, options.method, candidates=options.candidates)
+    items = selector.set_params(random_state=options.seed).fit(_read(options)).items_
+    if options.titles is None and options.data in _TITLES and _is_builtin(options.data):
+        titles = Path(BUILTIN_DATASETS[options.data].path).with_name(_TITLES[options.data])
+        options.titles, options.encoding = titles if titles.exists() else None, "latin-1"
+    table = pd.DataFrame({"rank": range(1, len(items) + 1), "item": items})
+    emit(_titled(table, "item", options), options)
+
+
+def _is_builtin(name: str) -> bool:
+    return name in BUILTIN_DATASETS and not Path(name).is_file()
+
+
 def _read(options: Namespace) -> Ratings:
     name = options.data
-    if name in BUILTIN_DATASETS and not Path(name).is_file():
+    if _is_builtin(name):
         try:
             return Ratings.from_dataset(Dataset.load_builtin(name, prompt=False))
         except OSError as error:

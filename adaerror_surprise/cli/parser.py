@@ -55,11 +55,22 @@ def build_parser() -> argparse.ArgumentParser:
     add = command(commands.noise, _using_a_model, _writing)
     add("--by", choices=["user", "item"], help="sum the noise of each")
     add("-n", type=int, default=20, help="rows to show, or 0 for all (default: 20)")
+
+    add = command(commands.onboard, _titles, _reading, _writing)
+    add("data", help="ml-100k, ml-1m or a file of ratings or events")
+    add("-n", type=int, default=10, help="items to ask about (default: 10)")
+    add("--method", default="greedy", help="greedy, popular, lassonet, completed or imputed")
+    add("--candidates", nargs="+", metavar="ITEM", help="(default: the 500 most rated)")
+    add("--seed", type=int, default=0, help="(default: 0)")
     return parser
 
 
 def _using_a_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a file from `adaerror train` or from `save`")
+    _titles(parser)
+
+
+def _titles(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--titles", metavar="FILE", help="item ids, then titles, in two columns")
 
 

@@ -39,7 +39,7 @@ class Newcomers(Recommender):
         items are ignored, and if nothing is left the list is of popular items.
         """
         length, barred = self._length(n), self._barred(candidates, exclude)
-        ids, values = _read_history(history, self._data)
+        ids, values = read_history(history, self._data)
         codes = np.array([self._data.items.code(item) for item in ids], np.int32)
         known = codes >= 0
         codes, values = codes[known], self._entry_values(values, len(ids))[known]
@@ -57,7 +57,7 @@ class Newcomers(Recommender):
         return len(values) > 0
 
 
-def _read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
+def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
     """Return the items, and their values if there are any."""
     if isinstance(history, str | bytes | pd.DataFrame) or not isinstance(history, Iterable):
         raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")

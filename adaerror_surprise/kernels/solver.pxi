@@ -93,7 +93,7 @@ def solve_rows(
 
     Row n has the entries starts[n]:starts[n + 1], and `members` names their padded features.
     Only as many columns are solved for as `penalties` has; the features' others must be zero. A row
-    stops when its slope has fallen to `tolerance` of the first. Return the first sum, before moving.
+    stops when its slope has fallen to `tolerance` of the first. Return the first Σ, before moving.
     """
     cdef Py_ssize_t n, f, first, k = penalties.shape[1], width = (k + LANES - 1) // LANES * LANES
     cdef float[:, ::1] scratch = np.zeros((4, width + 1), np.float32)

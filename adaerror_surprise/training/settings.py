@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ..checks import Seed, check_choice, check_count, check_n_jobs, check_number
+from ..checks import MOST_FACTORS, Seed, check_choice, check_count, check_n_jobs, check_number
 from .driver import Record, Stopping
 
-MOST_FACTORS = 10_000
 PARTS = ("bu", "bi", "pu", "qi")
 SIDE_PARTS = (("pu", "bu"), ("qi", "bi"))
 

@@ -1,0 +1,125 @@
+"""LassoNet's path from a dense network to an empty one."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..neural import generator_for, torch
+from ..training.driver import DivergenceError, Record
+from .network import Network, hierarchical_prox
+
+_FIRST_SHRINKAGE = 2e-5  # Of the weakest feature, in one epoch at the first λ.
+_MOST_IMPUTATIONS, _SETTLED = 5, 0.01
+_NEGLIGIBLE = 1e-9  # The share of the targets' variance that float32 could not fit anyway.
+
+
+class Path:
+    """The first `n_train` rows train the network, and the others, if any, judge it.
+
+    With `missing`, the inputs are the targets, and those cells are filled in again at each λ.
+    """
+
+    def __init__(
+        self,
+        settings: Any,
+        inputs: np.ndarray,
+        targets: np.ndarray,
+        n_train: int,
+        missing: np.ndarray | None,
+        rng: np.random.Generator,
+    ) -> None:
+        self._settings, self._n_train, self._n_outputs = settings, n_train, targets.shape[1]
+        self._judged = slice(n_train if n_train < len(inputs) else 0, None)
+        self._missing = None if missing is None else torch.from_numpy(missing)
+        self.basis: np.ndarray | None = None
+        self._unexplained = 0.0
+        if missing is None:
+            targets = self._compress(targets)
+        self._inputs, self.targets = (
+            torch.tensor(a, dtype=torch.float32) for a in (inputs, targets)
+        )
+        hidden, generator = settings.hidden_layer_sizes, generator_for(rng)
+        self.network = Network(inputs.shape[1], hidden, targets.shape[1], generator)
+
+    def _compress(self, targets: np.ndarray) -> np.ndarray:
+        """The objective is the same in any basis of the outputs, so take their own span."""
+        _, sizes, axes = np.linalg.svd(targets[: self._n_train], full_matrices=False)
+        rank = max(np.count_nonzero(sizes**2 > _NEGLIGIBLE * np.sum(sizes**2)), 1)
+        if rank == self._n_outputs:
+            return targets
+        self.basis, judged = axes[:rank], targets[self._judged]
+        self._unexplained = float(np.mean((judged - judged @ self.basis.T @ self.basis) ** 2))
+        return targets @ self.basis.T
+
+    def steps(self) -> Iterator[Record]:
+        """Train at each λ in turn, and yield a record when the network stands at it."""
+        settings, network = self._settings, self.network
+        adam = torch.optim.Adam(network.weights, settings.learning_rate, fused=True)
+        yield self._settle(0.0, adam.step, settings.max_iter[0], settings.n_iter_no_change[0])
+        move = partial(network.momentum_step, settings.learning_rate)
+        for penalty in self._penalties():
+            if len(network.features) == 0:
+                return
+            yield self._settle(penalty, move, settings.max_iter[1], settings.n_iter_no_change[1])
+
+    def _penalties(self) -> Iterator[float]:
+        settings, network = self._settings, self.network
+        if settings.lambdas is not None:
+            yield from map(float, settings.lambdas)
+            return
+        # A proximal step takes its size off this.
+        masses = network.skip.norm(dim=1) + settings.M * network.first.abs().sum(1)
+        penalty = _FIRST_SHRINKAGE * max(min(masses.tolist(), default=0), 1e-3)
+        penalty /= settings.learning_rate
+        while True:
+            yield penalty
+            penalty *= settings.path_multiplier
+
+    def _settle(self, penalty: float, move: Callable[[], Any], most: int, patience: int) -> Record:
+        n_epochs = 0
+        for _ in range(_MOST_IMPUTATIONS):
+            loss, n_run = self._train(penalty, move, most, patience)
+            n_epochs += n_run
+            if self._missing is None or self._impute(self._missing) < _SETTLED:
+                break
+        alive = self.network.skip.any(dim=1)
+        if not alive.all():
+            self.network.keep(alive)
+            self._inputs = self._inputs[:, alive]
+        counts = {"n_features": len(self.network.features), "n_epochs": n_epochs}
+        return {"lambda": penalty, "valid_loss": loss, **counts}
+
+    def _train(
+        self, penalty: float, move: Callable[[], Any], most: int, patience: int
+    ) -> tuple[float, int]:
+        settings, network, n = self._settings, self.network, self._n_train
+        norms, best, best_epoch = network.skip.norm(dim=1), math.inf, 0
+        for epoch in range(most + 1):
+            errors = network.forward(self._inputs).sub_(self.targets)
+            judged = errors[self._judged]
+            loss = float(judged.norm()) ** 2 / len(judged) / self._n_outputs + self._unexplained
+            if not math.isfinite(loss):
+                raise DivergenceError(
+                    f"The fit diverged at λ = {penalty:g}. Lower learning_rate, or standardize."
+                )
+            objective = loss + penalty * float(norms.sum())
+            if objective < settings.tol * best:
+                best, best_epoch = objective, epoch
+            if epoch == most or epoch - best_epoch >= patience:
+                break
+            errors *= 2 / n / self._n_outputs
+            network.backward(self._inputs[:n])
+            move()
+            step = penalty * settings.learning_rate
+            norms = hierarchical_prox(network.skip, network.first, step, settings.M)
+        return loss, epoch
+
+    def _impute(self, missing: torch.Tensor) -> float:
+        """Put the network's outputs into the missing cells, and return their relative change."""
+        filled = torch.where(missing, self.network.forward(self._inputs), self.targets)
+        change = float((filled - self.targets).norm() / self.targets.norm().clamp(min=1e-30))
+        self.targets, self._inputs = filled, filled[:, self.network.features]
+        return change
