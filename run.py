@@ -1,8 +1,9 @@
-"""Set up this checkout in .venv, then run the `adaerror` command, the tests or the benchmarks.
+"""Set up this checkout in .venv, then run the `adaerror` command or one of the jobs below.
 
 python run.py compare [ml-100k | ml-1m | FILE]
 python run.py test [pytest options]
 python run.py bench [NAME ...]
+python run.py reproduce [ml-100k | ml-1m | FILE] [--help]
 """
 
 import hashlib
@@ -37,6 +38,11 @@ if __name__ == "__main__":
     install()
     if sys.argv[1:2] == ["bench"]:
         sys.exit(subprocess.call([PYTHON, "-m", "benchmarks", *sys.argv[2:]], cwd=ROOT))
+    if sys.argv[1:2] == ["reproduce"]:
+        subprocess.check_call([PYTHON, "-m", "pip", "install", "--quiet", "torch==2.13.0"])
+        sys.exit(
+            subprocess.call([PYTHON, ROOT / "examples/reproduce/everything.py", *sys.argv[2:]])
+        )
     if sys.argv[1:2] == ["test"]:
         sys.exit(subprocess.call([PYTHON, "-m", "pytest", *sys.argv[2:]], cwd=ROOT))
     sys.exit(subprocess.call([PYTHON, "-m", "adaerror_surprise", *sys.argv[1:]]))

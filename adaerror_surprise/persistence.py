@@ -42,23 +42,38 @@ def replacing(path: FilePath) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def new_folder(path: FilePath) -> Iterator[Path]:
+    """Fill a folder that holds nothing yet, and then mark it as whole."""
+    folder = Path(path).expanduser().resolve()
+    if "://" in str(path):
+        raise ValueError(f"Only a folder can be written, not the URL {path}.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise ValueError(f"{path} is not empty. Give a new folder, so that nothing is overwritten.")
+    yield folder
+    (folder / "_SUCCESS").touch()
+
+
 def write(path: FilePath, header: dict[str, Any], arrays: dict[str, Any]) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION, **header}, default=_plain)
     with replacing(path) as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
-def read(path: FilePath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(
+    path: FilePath, form: str = FORMAT, what: str = "a model file made by `save`"
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     with Path(path).expanduser().open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 header = json.loads(archive["header"].tobytes())
-                is_ours, version = header["format"] == FORMAT, int(header["version"])
+                is_ours, version = header["format"] == form, int(header["version"])
                 arrays = dict(archive) if is_ours and version <= VERSION else {}
         except (*DAMAGE, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError):
             is_ours = False
     if not is_ours:
-        raise ValueError(f"{path} is not a model file made by `save`, or is truncated or damaged.")
+        raise ValueError(f"{path} is not {what}, or is truncated or damaged.")
     if version > VERSION:
         raise ValueError(
             f"{path} has format version {version}, and this release reads up to {VERSION}. "

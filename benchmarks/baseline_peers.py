@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from adaerror_surprise import Ratings
 from adaerror_surprise.baselines import BPMF, BPR, EASE, SLIM, WRMF, BiVAECF, ItemKNN
 from adaerror_surprise.metrics import evaluate, ndcg_at
 
@@ -25,13 +26,11 @@ def report(
     row(model, peer, ours, theirs, *times)
 
 
-def main() -> None:
+def rankers(train: Ratings, test: Ratings) -> None:
     import cornac  # noqa: F401  So that no import is timed.
     import irspack  # noqa: F401
 
-    train, test = split(load("ml-1m"), 0)
     BiVAECF(n_epochs=1).fit(test)
-    header("Ours", "Peer", "Our score", "Its score", "Our fit", "Its fit", "Ratio")
     for model, fits in RANKERS:
         time = timed(partial(model.set_params(random_state=0).fit, train))[1]
         for fit in fits:
@@ -39,6 +38,8 @@ def main() -> None:
             theirs = ndcg_at(peers.Scored().fit(train).given(scores()), test)
             report(model, ndcg_at(model, test), time, fit.__name__, theirs, peer_time)
 
+
+def raters(train: Ratings, test: Ratings) -> None:
     def score(model: object) -> float:
         return evaluate(model, test, "rmse")["rmse"]
 
@@ -53,3 +54,10 @@ def main() -> None:
             partial(BPMF(32, n_sweeps, n_draws=n_sweeps, random_state=0).fit, train)
         )
         report(model, score(model), time, "myfm, 200 sweeps", theirs, peer_time)
+
+
+def main() -> None:
+    parts = split(load("ml-1m"), 0)
+    header("Ours", "Peer", "Our score", "Its score", "Our fit", "Its fit", "Ratio")
+    rankers(*parts)
+    raters(*parts)

@@ -40,7 +40,7 @@ def race_path(job: str, X: np.ndarray, y: np.ndarray, multiplier: float) -> None
     row(job, len(lambdas), f"{time:.1f} s", f"{peer_time:.1f} s", f"{peer_time / time:.1f}x")
 
 
-def main() -> None:
+def recovery() -> None:
     header(f"Of {N_PLANTED} planted features, in the top {N_PLANTED}", "Ours", "The package")
     for seed in range(5):
         X, y = planted(seed)
@@ -48,6 +48,8 @@ def main() -> None:
         rankings = LassoNet(random_state=seed).fit(X, y).ranking_, theirs
         row(f"Seed {seed}", *((ranking[:N_PLANTED] < N_PLANTED).sum() for ranking in rankings))
 
+
+def speed() -> None:
     header("The same path", "λs", "Ours", "The package", "Ratio")
     race_path("1,000 × 50, one output", *planted(0), 1.02)
     rng = np.random.default_rng(0)
@@ -56,6 +58,8 @@ def main() -> None:
     )
     race_path("1,000 × 500, reconstructed", X, X, 1.1)
 
+
+def pipeline() -> None:
     header("The study's pipeline, MovieLens 100K, 1,243 items", "Hidden units", "Time")
     for model, hidden in ((BPR(120), 100), (BPR(120), 500), (BiVAECF(), 100)):
         network = LassoNet(hidden_layer_sizes=(hidden,), validation_fraction=0.25)
@@ -66,3 +70,9 @@ def main() -> None:
             hidden,
             f"{timed(partial(selector.fit, load('ml-100k')))[1]:.0f} s",
         )
+
+
+def main() -> None:
+    recovery()
+    speed()
+    pipeline()

@@ -42,13 +42,16 @@ def libmf_rmse(train: Ratings, test: Ratings, **options: Any) -> float:
     return float(np.sqrt(np.mean((estimates - test.values) ** 2)))
 
 
-def update_rates(label: str, data: Ratings, n_threads: int, n_epochs: int) -> None:
+def update_rates(
+    label: str, data: Ratings, n_threads: int, n_epochs: int, repeats: int = 3
+) -> None:
     """Time a long and a short fit of each, so that the set-up cancels."""
     array = triples(data)
     plain = partial(RSVD, optimizer="adaerror", n_factors=128, n_jobs=n_threads)
     times = seconds(
         *(partial(plain(n_epochs=n).fit, data) for n in (1 + n_epochs, 1)),
         *(partial(libmf, array, n_threads, nr_iters=n) for n in (1 + n_epochs, 1)),
+        repeats=repeats,
     )
     ours, theirs = (len(data) * n_epochs / (times[n] - times[n + 1]) / 1e6 for n in (0, 2))
     job = f"Updates a second, k=128, {label}, {n_threads} thread{'s' * (n_threads > 1)}"

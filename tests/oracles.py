@@ -77,7 +77,7 @@ class PlainSgd:
         sgd, total = self.sgd, 0.0
         for n in visiting_order(sgd.schedule, shifts):
             weight = 1.0 if sgd.weights is None else sgd.weights[n]
-            if weight == 0:
+            if weight == 0 or self.accumulators[n] < 0:
                 continue
             u, i = sgd.schedule.users[n], sgd.schedule.items[n]
             p, q = self.users.values[u].copy(), self.items.values[i].copy()

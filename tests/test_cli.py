@@ -122,3 +122,13 @@ def test_help_and_usage(command, capsys):
     out, err = capsys.readouterr()
     assert f"usage: adaerror {command}" in out
     assert len(err.splitlines()) == 1
+
+
+def test_onboard_lists_questions_with_titles(run):
+    pd.DataFrame({"id": range(200), "title": [f"Film {n}" for n in range(200)]}).to_csv(
+        "t.csv", index=False
+    )
+    rows = json.loads(run("onboard r.csv -n 2 --candidates 3 4 5 --titles t.csv --format json"))
+    assert [row["rank"] for row in rows] == [1, 2]
+    assert all(row["title"] == f"Film {row['item']}" and row["item"] in "345" for row in rows)
+    assert "method must be" in run("onboard r.csv --method best", code=1)

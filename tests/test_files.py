@@ -178,3 +178,30 @@ def test_real_files(real_file, name, n_rows, has_times):
     assert len(data) + data.n_merged == n_rows
     assert data.has_ratings
     assert (data.timestamps is not None) == has_times
+
+
+def test_the_netflix_prizes_files(tmp_path):
+    films = ["1:\n14,3,2005-09-06\n8,5,2005-05-13", "2:\n", "10:\r\n8,4,2004-01-02\r\n"]
+    expected = [("14", "1", 3), ("8", "1", 5), ("8", "10", 4)]
+    for n, text in enumerate(films):
+        (tmp_path / f"mv_{n:07}.txt").write_bytes(text.encode())
+    (combined := tmp_path / "combined_data_1.txt").write_bytes("\n".join(films).encode())
+    assert list(Ratings.from_file(tmp_path)) == list(Ratings.from_file(combined)) == expected
+    assert Ratings.from_file(combined).timestamps[2] == np.datetime64("2004-01-02")
+    assert Ratings.from_file(combined, timestamp=None).timestamps is None
+    combined.write_text("1:\n14,3,2005-09-06\n2:\n3:\n8,,2005-05-13\n")
+    with pytest.raises(ValueError, match=r"Line 5.*no rating"):
+        Ratings.from_file(combined)
+
+
+def test_movielens_10ms_half_stars(tmp_path):
+    (path := tmp_path / "ratings.dat").write_text("1::122::5::838985046\n2::185::0.5::838983525\n")
+    assert list(Ratings.from_file(path)) == [("1", "122", 5), ("2", "185", 0.5)]
+
+
+def test_a_folder_of_parquet_files(ratings, tmp_path):
+    with pytest.raises(ValueError, match="neither Parquet"):
+        Ratings.from_file(tmp_path)
+    for n in (0, 1):
+        ratings.to_frame()[n * 9000 : (n + 1) * 9000].to_parquet(tmp_path / f"part-{n}.parquet")
+    assert list(Ratings.from_file(tmp_path)) == list(ratings)

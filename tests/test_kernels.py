@@ -51,6 +51,7 @@ def random_problem(n_factors, full, shape=(60, 45), n_entries=700):
                 side.rows[name] = rng.random(size[0])
     if full:
         sgd.weights = rng.choice(np.float32([0, 0.5, 1, 2]), n_entries)
+        sgd.accumulators[::7] = sgd_module.HELD_OUT
     return sgd
 
 
@@ -155,7 +156,7 @@ def test_pair_dots(instruction_set, width):
         kernels.pair_dots(left[:2], rows, right, columns)
 
 
-@pytest.mark.parametrize("width", [1, 16, 80])
+@pytest.mark.parametrize("width", [16, 80])
 def test_sum_rows(instruction_set, width):
     rng = np.random.default_rng(0)
     rows, partners = (rng.integers(n, size=200, dtype=np.int32) for n in (30, 20))

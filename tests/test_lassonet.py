@@ -56,9 +56,9 @@ def test_the_slopes_are_autograds(hidden):
     for weights, biases in zip(layers[2::2], layers[3::2], strict=True):
         values = values.relu() @ weights + biases
     expected = values + inputs @ skip
-    (expected[:15].square().sum() / 2).backward()
+    (expected.square().sum() / 2).backward()
     assert_allclose(network.forward(inputs), expected.detach(), atol=1e-5)
-    network.backward(inputs[:15])
+    network.backward(inputs)
     slopes = [part.grad for part in parts]
     assert_allclose(network.entry.grad, torch.hstack(slopes[:2]), atol=1e-4)
     assert_allclose(network.weights[1].grad, torch.cat([s.ravel() for s in slopes[2:]]), atol=1e-4)
@@ -91,6 +91,16 @@ def test_planted_features_are_found_even_if_only_nonlinear():
         X, X[:, 5] / X[:, 5].std()
     )
     assert pipeline[-1].n_features_in_ == 2
+
+
+def test_reusing_slopes_keeps_the_path(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 12))
+    y = X @ np.geomspace(0.05, 2, 12) + np.abs(X[:, 0])
+    quick = LassoNet(**QUICK).fit(X, y)
+    monkeypatch.setattr("adaerror_surprise.cold_start.path._MOST_REUSES", 1)
+    exact = LassoNet(**QUICK).fit(X, y)
+    assert_allclose(quick.feature_importances_, exact.feature_importances_, rtol=0.21)
 
 
 @pytest.fixture(scope="module")

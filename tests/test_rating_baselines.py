@@ -140,7 +140,7 @@ def test_sma_weighs_hard_ratings_more(split):
     train, rng = split[0], np.random.default_rng(0)
     model = SMA(8, 10, n_subsets=1, easy_share=1, random_state=0)
     sgd = RatingLearner(train, model, ("sgd", 0), rng, Threads(1)).sgd
-    weights = sgd.schedule.unsort(model._weigher(train, rng)(sgd))
+    weights = sgd.schedule.unsort(model._weigher(train, rng)(sgd, 0))
     errors, hard = sgd.schedule.unsort(sgd.errors(slice(None))), weights > weights.min()
     whole, subset = (np.sqrt(np.mean(part**2)) for part in (errors, errors[hard]))
     assert_allclose(np.unique(weights), [1 / whole, 1 / whole + 1 / (2 * subset)], rtol=1e-4)

@@ -221,3 +221,16 @@ def test_the_all_cells_model_serves_but_does_not_update(split):
     assert (model.noise_report()["noise"] > 0).all()
     with pytest.raises(ValueError, match="all_cells"):
         model.partial_fit(Ratings.from_arrays([1], [1], [1]))
+
+
+def test_lists_go_to_parquet_in_parts(split, tmp_path, monkeypatch):
+    monkeypatch.setattr("adaerror_surprise.estimators.recommender._ROWS_PER_FILE", 500)
+    model = AdaErrorSVD(4).fit(split[0])
+    for users, n_files in ((None, 3), ([3, 5], 1)):
+        model.recommend_many(users, 5, to_parquet=(folder := tmp_path / str(n_files)))
+        pd.testing.assert_frame_equal(
+            pd.read_parquet(folder), model.recommend_many(users, 5), atol=1e-5
+        )
+        assert len(list(folder.iterdir())) == n_files + 1
+    with pytest.raises(ValueError, match="not empty"):
+        model.recommend_many(to_parquet=folder)

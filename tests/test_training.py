@@ -6,16 +6,17 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.sparse import coo_array
 from threadpoolctl import threadpool_info
 
 from adaerror_surprise import DivergenceError
 from adaerror_surprise.threads import Threads, thread_count
-from adaerror_surprise.training.baseline import fit_baseline, leading_factors
-from adaerror_surprise.training.driver import Stopping, run_epochs
+from adaerror_surprise.training.baseline import Pattern, fit_baseline, leading_factors
+from adaerror_surprise.training.driver import run_epochs
 from adaerror_surprise.training.holdout import hold_out
-from adaerror_surprise.training.partners import Partners
-from adaerror_surprise.training.priors import PriorRegression
+from adaerror_surprise.training.priors import Priors
+from adaerror_surprise.training.schedule import build_schedule
+from adaerror_surprise.training.search import Stopping
+from adaerror_surprise.training.sgd import Side
 
 
 class ScriptedLearner:
@@ -79,7 +80,8 @@ def test_the_baseline_recovers_planted_variances():
     targets = 0.3 + rng.normal(0, 0.5, 2000)[users] + rng.normal(0, 0.25, 1000)[items]
     targets += rng.normal(0, 1, 60_000)
     kept = rng.random(60_000) < 0.9
-    baseline = fit_baseline(coo_array((kept * 1.0, (users, items))), np.where(kept, targets, 99))
+    pattern = Pattern(np.int32([users, items]), (2000, 1000), np.flatnonzero(~kept))
+    baseline = fit_baseline(pattern, np.where(kept, targets, 99))
     assert baseline.noise == pytest.approx(1, rel=0.02)
     assert baseline.offset == pytest.approx(0.3, abs=0.05)
     assert_allclose(baseline.penalties, [4, 16], rtol=0.15)
@@ -87,33 +89,38 @@ def test_the_baseline_recovers_planted_variances():
 
 def test_leading_factors_find_structure_and_little_in_noise():
     rng = np.random.default_rng(0)
-    pattern = coo_array((rng.random((300, 200)) < 0.3) * 1.0)
+    pattern = Pattern(
+        tuple(np.array(np.nonzero(rng.random((300, 200)) < 0.3), np.int32)), (300, 200)
+    )
     truth, noise = (
         np.outer(rng.normal(size=300), rng.normal(size=200)),
-        rng.normal(size=pattern.nnz),
+        rng.normal(size=len(pattern.rows[0])),
     )
-    p, q = leading_factors(pattern, truth[pattern.coords] + noise, 4, rng)
+    p, q = leading_factors(pattern, truth[pattern.rows] + noise, 4, rng)
     assert np.corrcoef((p @ q.T).ravel(), truth.ravel())[0, 1] > 0.9
     p_noise, q_noise = leading_factors(pattern, noise, 4, rng)
     assert (p_noise @ q_noise.T).std() < 0.2 * (p @ q.T).std()
 
 
-@pytest.mark.parametrize("width", [1, 16])
-def test_the_priors_converge_to_the_ridge_regression(width):
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize(("side", "k"), [(0, 0), (0, 70), (1, 16)])
+def test_the_priors_converge_to_the_ridge_regression(side, k):
     rng = np.random.default_rng(0)
-    matrix = rng.random((40, 25)) < 0.3
-    users, items = (index.astype(np.int32) for index in matrix.nonzero())
-    regression = PriorRegression(
-        Partners(users, items, 40), Partners(items, users, 25), width, Threads(1)
+    schedule = build_schedule(
+        *np.int32(np.nonzero(rng.random((40, 25)) < 0.3)), (40, 25), rng, Threads(1)
     )
-    target = rng.standard_normal((40, width), np.float32)
+    matrix = np.zeros((schedule.shape[side], schedule.shape[1 - side]))
+    matrix[schedule.rows[side], schedule.rows[1 - side]] = 1
+    own, target = Side(len(matrix), k), rng.standard_normal((len(matrix), k + 1))
+    own.factors[:, :k], own.rows["bias"] = target[:, :k], target[:, k]
+    priors = Priors(schedule, side, own, Threads(1))
     for _ in range(200):
-        regression.step(target)
-    features = matrix * regression.scales[:, None]
-    weighted = features.T * regression.weights
-    exact = np.linalg.solve(weighted @ features + 1.5 * np.eye(25), weighted @ target)
-    assert_allclose(regression.coefficients, exact, atol=1e-3)
-    assert_allclose(regression.priors, features @ exact, atol=1e-3)
+        priors.refresh(biased=True)
+    features = matrix * priors.scales
+    weighted = (features * priors.weights).T
+    exact = np.linalg.solve(weighted @ features + 1.5 * np.eye(len(weighted)), weighted @ target)
+    assert_allclose(priors.shares(np.arange(len(exact))), exact, atol=1e-3)
+    assert_allclose(np.c_[own.priors[:, :k], own.rows["bias_prior"]], features @ exact, atol=1e-3)
 
 
 def test_a_repeated_pair_is_held_out_whole():

@@ -52,8 +52,8 @@ class BPR(FactorRanker, RankingMethod, WithEpochs):
     def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
         self._train(_Learner(self, data.shape, rng, threads))
 
-    def _sampler(self, pu: np.ndarray, qi: np.ndarray, pool: np.ndarray) -> Any:
-        """Return `draw_triples`' `adaptive`."""
+    def _sampler(self, pu: np.ndarray, qi: np.ndarray) -> Any:
+        """Return `draw_triples`' `adaptive`, given the factors of the users and of a pool."""
         return None
 
 
@@ -77,11 +77,11 @@ class AoBPR(BPR):
     _: KW_ONLY
     rank_scale: float | None = number(None, 1e-3, 1e12)
 
-    def _sampler(self, pu: np.ndarray, qi: np.ndarray, pool: np.ndarray) -> Any:
-        share = _RANK_SHARE if self.rank_scale is None else self.rank_scale / len(qi)
-        falling = np.negative(qi[pool, : self.n_factors + self.biased].T, order="C")
+    def _sampler(self, pu: np.ndarray, qi: np.ndarray) -> Any:
+        share = _RANK_SHARE if self.rank_scale is None else self.rank_scale / self._data.n_items
+        falling = np.negative(qi[:, : self.n_factors + self.biased].T, order="C")
         orders = np.argsort(falling, axis=1).astype(np.int32)
-        return pu, orders, falling.std(axis=1), share * len(pool)
+        return pu, orders, falling.std(axis=1), share * len(qi)
 
 
 class _Learner(FixedEpochs):
@@ -105,26 +105,36 @@ class _Learner(FixedEpochs):
 
     def final_epoch(self, share_done: float) -> Record:
         model, rng, n, liked = self._model, self._rng, self._n_groups, self._liked
-        users = rng.permutation(len(self._pu)).astype(np.int32)
-        work = np.cumsum(liked.counts[users])
-        user_groups = np.split(users, np.searchsorted(work, work[-1] * np.arange(1, n) / n))
+        cuts = np.searchsorted(liked.starts, liked.starts[-1] * np.arange(1, n) / n)
+        users = np.arange(len(self._pu), dtype=np.int32)
+        user_groups = [rng.permutation(group) for group in np.split(users, cuts)]
         pools = np.array_split(rng.permutation(len(self._qi)).astype(np.int32), n)
         places = [np.full(len(self._qi), len(pool), np.int32) for pool in pools]
         for pool, place in zip(pools, places, strict=True):
             place[pool] = np.arange(len(pool))
+        # Apart in memory, lest one core's prefetcher take rows from the other.
+        pool_factors = [kernels.padded(self._qi[pool]) for pool in pools]
         seeds, losses, sizes = rng.integers(2**63, size=(n, n)), np.zeros((n, n)), np.zeros((n, n))
 
         def run_block(block: tuple[int, int]) -> None:
             group, pool = block
-            adaptive = model._sampler(self._pu, self._qi, pools[pool])
-            draw = user_groups[group], places[pool], pools[pool], seeds[block], adaptive
+            qi = pool_factors[pool]
+            draw = (
+                user_groups[group],
+                places[pool],
+                len(qi),
+                seeds[block],
+                model._sampler(self._pu, qi),
+            )
             triples = sampling.draw_triples(liked.starts, liked.members, *draw)
             step = model.n_factors, model.lr_all, model.reg_all, model.biased
-            losses[block] = kernels.vectorised.step_triples(triples, self._pu, self._qi, *step)
+            losses[block] = kernels.vectorised.step_triples(triples, self._pu, qi, *step)
             sizes[block] = len(triples)
 
         for shift in range(n):
             self._threads.each(run_block, [((pool + shift) % n, pool) for pool in range(n)])
+        for pool, qi in zip(pools, pool_factors, strict=True):
+            self._qi[pool] = qi
         return {"train_loss": losses.sum() / max(sizes.sum(), 1)}
 
     def fitted(self) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class Ensemble(RatingMethod):
         users, items = (IdMap(np.arange(n)) for n in data.shape)
         part = Ratings(users, items, data.user_codes[rows], data.item_codes[rows], values)
         part = part.take(np.arange(len(rows)))
-        weigh = None if weights is None else lambda sgd: weights.take(sgd.schedule.positions)
+        weigh = None if weights is None else lambda sgd, _: weights.take(sgd.schedule.positions)
         learner = RatingLearner(part, settings, ("sgd", 0.0), rng, threads, weigh)
         history = run_epochs(learner, learner.stopping, None, False)
         fitted = learner.fitted()

@@ -33,10 +33,13 @@ class ERMMA(PlainModel):
 
     def _weigher(self, data: Ratings, rng: np.random.Generator) -> Weigh:
         check_parameters(self)
-        marks = rng.spawn(1)[0]  # Leaves the other draws as RSVD would have them.
+        seed = int(rng.spawn(1)[0].integers(2**63))  # Leaves the other draws as RSVD would have them.
 
-        def weigh(sgd: Sgd) -> np.ndarray:
-            marked = marks.random(len(data), np.float32) < self.shrink_share
+        def weigh(sgd: Sgd, epoch: int) -> np.ndarray:
+            marked = (
+                np.random.default_rng([seed, epoch]).random(len(data), np.float32)
+                < self.shrink_share
+            )
             return 1 - marked * np.float32(1 - self.shrink_factor)
 
         return weigh

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from ..data import Ratings
 from ..estimators.neighbours import Neighbours
@@ -11,7 +10,7 @@ from ..estimators.rating_checks import check_ratings
 from ..estimators.saving import FACTORS, Layout
 from ..kernels import pair_dots
 from ..scoring.catalogue import FactorScorer, RowScorer, Scorer
-from ..training.baseline import fit_baseline
+from ..training.baseline import Pattern, fit_baseline
 from .method import Method
 
 BASELINE: Layout = {
@@ -37,7 +36,7 @@ class RatingMethod(Method):
 
     def _prepare(self, data: Ratings) -> None:
         check_ratings(data)
-        pattern = coo_array((np.ones(len(data)), (data.user_codes, data.item_codes)), data.shape)
+        pattern = Pattern((data.user_codes, data.item_codes), data.shape)
         baseline = fit_baseline(pattern, data.values - data.mean)
         self.bu, self.bi = baseline.biases
         self._level, self._unit = data.mean + baseline.offset, baseline.noise or 1.0

@@ -52,7 +52,7 @@ class SMA(PlainModel):
         )
         sizes = np.maximum(len(data) - np.bincount(left_out, minlength=k + 1)[:k], 1)
 
-        def weigh(sgd: Sgd) -> np.ndarray:
+        def weigh(sgd: Sgd, epoch: int) -> np.ndarray:
             parts = left_out.take(sgd.schedule.positions)
             squares = np.bincount(parts, sgd.errors(slice(None)) ** 2, k + 1)
             whole = max(np.sqrt(squares.sum() / len(data)), least)

@@ -45,7 +45,8 @@ def train(options: Namespace) -> None:
     top_n = options.task == "top-n" or (options.task is None and holds_counts(data))
     model = (AdaErrorTopN if top_n else AdaErrorSVD)(random_state=options.seed)
     model.set_params(**{"verbose": sys.stderr.isatty()} | dict(map(_setting, options.set)))
-    model.fit(data).set_params(verbose=False).save(options.model, options.serving_only)
+    model.fit(data, checkpoint=options.checkpoint)
+    model.set_params(verbose=False).save(options.model, options.serving_only)
     say(f"Saved {type(model).__name__}, fitted on {_size(data)}, to {options.model}.")
 
 

@@ -35,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--task", choices=["ratings", "top-n"], help="(default: top-n for events and counts)")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a model parameter")
     add("--seed", type=int, default=0, help="(default: 0)")
+    add("--checkpoint", metavar="FILE", help="keep the fit's state here, and carry on from it")
     add("--serving-only", action="store_true", help="leave ratings and seen items out of the file")
 
     add = command(commands.recommend, _using_a_model, _writing)

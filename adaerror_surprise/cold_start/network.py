@@ -88,14 +88,11 @@ class Network:
         return outputs.add_(values)
 
     def backward(self, inputs: torch.Tensor) -> None:
-        """Set each weight's `grad`, once the outputs have been overwritten by the loss's slopes.
-
-        `inputs` may be just the first rows of those that `forward` had.
-        """
-        joined = self._joined[: len(inputs)]
+        """Set each weight's `grad`, once the outputs have been overwritten by the loss's slopes."""
+        joined = self._joined
         slopes = joined[:, : self._n_outputs]
         for n in reversed(range(len(self._hidden))):
-            hidden = self._hidden[n][: len(inputs)]
+            hidden = self._hidden[n]
             torch.mm(hidden.T, slopes, out=self._slopes[2 * n + 1])
             torch.sum(slopes, 0, out=self._slopes[2 * n + 2])
             slopes = (slopes @ self._parts[2 * n + 1].T).mul_(hidden.sign_())

@@ -12,6 +12,7 @@ from ..training.driver import DivergenceError, Record
 from .network import Network, hierarchical_prox
 
 _FIRST_SHRINKAGE = 2e-5  # Of the weakest feature, in one epoch at the first λ.
+_MOST_REUSES, _STALE = 5, 0.02
 _MOST_IMPUTATIONS, _SETTLED = 5, 0.01
 _NEGLIGIBLE = 1e-9  # The share of the targets' variance that float32 could not fit anyway.
 
@@ -95,12 +96,19 @@ class Path:
     def _train(
         self, penalty: float, move: Callable[[], Any], most: int, patience: int
     ) -> tuple[float, int]:
+        """Train at one λ, and return the held-out loss and the number of epochs.
+
+        Past the dense fit the slopes change slowly, so they are reused for a few epochs, unless the
+        held-out errors have moved.
+        """
         settings, network, n = self._settings, self.network, self._n_train
+        inputs, targets = self._inputs[self._judged], self.targets[self._judged]
+        errors_then, due = targets, 0
         norms, best, best_epoch = network.skip.norm(dim=1), math.inf, 0
         for epoch in range(most + 1):
-            errors = network.forward(self._inputs).sub_(self.targets)
-            judged = errors[self._judged]
-            loss = float(judged.norm()) ** 2 / len(judged) / self._n_outputs + self._unexplained
+            errors = network.forward(inputs).sub_(targets)
+            size = float(torch.linalg.vector_norm(errors))
+            loss = size**2 / len(errors) / self._n_outputs + self._unexplained
             if not math.isfinite(loss):
                 raise DivergenceError(
                     f"The fit diverged at λ = {penalty:g}. Lower learning_rate, or standardize."
@@ -110,8 +118,12 @@ class Path:
                 best, best_epoch = objective, epoch
             if epoch == most or epoch - best_epoch >= patience:
                 break
-            errors *= 2 / n / self._n_outputs
-            network.backward(self._inputs[:n])
+            if epoch >= due or float(torch.dist(errors, errors_then)) > _STALE * size:
+                errors_then, due = errors, epoch + (_MOST_REUSES if penalty else 1)
+                network.forward(self._inputs[:n]).sub_(self.targets[:n]).mul_(
+                    2 / n / self._n_outputs
+                )
+                network.backward(self._inputs[:n])
             move()
             step = penalty * settings.learning_rate
             norms = hierarchical_prox(network.skip, network.first, step, settings.M)

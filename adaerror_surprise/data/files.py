@@ -6,6 +6,7 @@ import csv
 import gzip
 import itertools
 import lzma
+import re
 import shutil
 import tempfile
 import warnings
@@ -25,6 +26,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..threads import thread_count
+from . import netflix
 from .columns import Locate, choose_columns, role_of, row_number
 
 _SAMPLE_ROWS = 500
@@ -44,13 +46,15 @@ def open_table(
     path: Path, wanted: dict[str, Any], sep: str | None, header: bool | None, encoding: str
 ) -> Iterator[Table]:
     """Read the wanted columns. Rows can be located until the context ends."""
-    if path.suffix.lower() in (".parquet", ".pq"):
+    sources = netflix.files_in(path) if path.is_dir() else [path]
+    if not sources or path.suffix.lower() in (".parquet", ".pq"):
         yield _read_parquet(path, wanted)
         return
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         database.execute("SET enable_progress_bar = false")
         text = Path(folder, "table.txt")
-        _copy_as_utf8(path, text, encoding)
+        for source in sources:
+            _append_as_utf8(source, text, encoding)
         try:
             table = _TextTable(text, path.name, sep, database).read(wanted, header)
         except (duckdb.Error, csv.Error, OSError) as error:
@@ -67,10 +71,14 @@ def read_titles(path: Path, encoding: str) -> dict[str, str]:
 
 
 def _read_parquet(path: Path, wanted: dict[str, Any]) -> Table:
-    file = pq.ParquetFile(path)
-    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    dataset = pq.ParquetDataset(path)
+    if not dataset.files:
+        raise ValueError(f"{path} holds neither Parquet files nor the Netflix Prize's.")
+    names = [
+        name for name in dataset.schema.names if not re.fullmatch("__.*(index|level).*__", name)
+    ]
     chosen = {role: names[n] for role, n in choose_columns(names, wanted).items()}
-    table = file.read(list(chosen.values()))
+    table = dataset.read(list(chosen.values()))
     columns = {role: table[name].to_pandas() for role, name in chosen.items()}
     return columns, lambda row: f"{row_number(row)} of {path.name}"
 
@@ -90,16 +98,17 @@ _OPENERS: dict[str, Callable[..., IO[Any]]] = {
 }
 
 
-def _copy_as_utf8(path: Path, copy: Path, encoding: str) -> None:
+def _append_as_utf8(path: Path, copy: Path, encoding: str) -> None:
     """DuckDB reads few encodings and compressions, and takes some file names for patterns."""
     opener = _OPENERS.get(path.suffix.lower(), open)
     try:
         with (
             opener(path, "rt", encoding=encoding) as source,
-            copy.open("w", encoding="utf-8") as to,
+            copy.open("a", encoding="utf-8") as to,
         ):
             to.write(source.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(source, to, 1 << 18)
+            to.write("\n")
     except UnicodeError as error:
         raise ValueError(
             f"{path.name} is not {encoding} text ({error}). Give its encoding, such as "
@@ -120,6 +129,8 @@ class _TextTable:
             raise ValueError(f"{name} is empty.")
         if sep is None and sum("::" in line for line in sample) > len(sample) / 2:
             sep = "::"
+        if sep is None and netflix.starts_a_film([sample[0].strip()]):
+            sep = ","
         # A title can hide the separator from DuckDB, and it never guesses spaces.
         middle = min(len(sample) // 2, 20)
         for guess, skip in ((sep, 0), (sep, middle), (sep or " ", middle)):
@@ -129,6 +140,9 @@ class _TextTable:
 
     def read(self, wanted: dict[str, Any], header: bool | None) -> Table:
         head = list(itertools.islice(self._records(), _SAMPLE_ROWS))
+        if netflix.starts_a_film(head[0][2] if head else []):
+            columns = self._fetch({"user": 0, "rating": 1, "timestamp": 2}, 3, 0, self._locator(0))
+            return netflix.spread_films(columns, wanted, self._locator(0))
         names, first = self._find_header(head, header)
         body = [cells for _, _, cells in head[first:]]
         # Doubled separators and empty margins make columns that hold nothing.
@@ -136,12 +150,15 @@ class _TextTable:
         labels: list[Any] = [names[n] for n in places] if any(names) else list(range(len(places)))
         chosen = {role: places[n] for role, n in choose_columns(labels, wanted).items()}
         lines_above = head[first - 1][1] if first else 0
+        locate = self._locator(first)
+        return self._fetch(chosen, len(names), lines_above, locate), locate
 
+    def _locator(self, rows_above: int) -> Locate:
         def locate(row: int) -> str:
-            line, _, _ = next(itertools.islice(self._records(), first + row, None))
+            line, _, _ = next(itertools.islice(self._records(), rows_above + row, None))
             return f"Line {line} of {self._name}"
 
-        return self._fetch(chosen, len(names), lines_above, locate), locate
+        return locate
 
     def _sniff(self, sep: str | None, skip: int) -> tuple[_Dialect, int]:
         options = f", skip = {skip}" + ("" if sep is None else ", delim = $sep")

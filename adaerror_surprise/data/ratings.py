@@ -116,7 +116,9 @@ class Ratings:
         header: bool | None = None,
         encoding: str = "utf-8",
     ) -> Self:
-        """Read delimited text (also .gz, .bz2, .xz or .zip) or Parquet.
+        """Read delimited text (also .gz, .bz2, .xz or .zip), Parquet, or the Netflix Prize's files.
+
+        `path` may be a folder of either of the last two.
 
         Columns are chosen as in `from_frame`. Ids in text stay text, as in Surprise. The
         separator, header, decimal mark and date format are found from the file unless given.
@@ -270,6 +272,11 @@ class Ratings:
     def __len__(self) -> int:
         return len(self.values)
 
+    def __sizeof__(self) -> int:
+        """By this, Dask sees that the data is worth sending just once."""
+        columns = self.user_codes, self.item_codes, self.values, self.timestamps
+        return sum(column.nbytes for column in columns if column is not None)
+
     def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
         """Yield (user, item, rating), so that a Ratings is also a Surprise test set."""
         users, items = self.users.ids[self.user_codes], self.items.ids[self.item_codes]
@@ -298,6 +305,11 @@ class Ratings:
     @cached_property
     def value_range(self) -> Scale:
         return float(self.values.min(initial=np.inf)), float(self.values.max(initial=-np.inf))
+
+    def _assume(self, mean: float, value_range: Scale) -> Self:
+        """Take on the mean and the range of a larger set, whose other rows are elsewhere."""
+        self.__dict__.update(mean=mean, value_range=value_range)
+        return self
 
     @property
     def is_yes_or_no(self) -> bool:

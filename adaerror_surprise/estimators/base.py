@@ -12,6 +12,7 @@ from surprise import AlgoBase, Prediction, PredictionImpossible, Trainset
 
 from ..data import UNKNOWN, Ratings, as_ratings
 from ..data.surprise_objects import paused_gc, tuple_columns
+from ..training.checkpoint import Checkpoint
 from ..training.driver import Record, run_epochs
 
 # By [user is unknown][item is unknown].
@@ -50,14 +51,17 @@ class Estimator(AlgoBase):
     ) -> None:
         """Add to the predictions' details."""
 
-    def _train(self, learner: Any) -> None:
+    def _train(self, learner: Any, checkpoint: Checkpoint | None = None) -> None:
         def after_epoch(record: Record) -> object:
             model = copy.copy(self)
             model.__dict__.update(learner.fitted())
             return self.callback(model, record)
 
         callback = self.callback and after_epoch
-        self.history_ = run_epochs(learner, learner.stopping, callback, self.verbose, self.n_epochs)
+        progress = callback, self.verbose, self.n_epochs, checkpoint
+        self.history_ = run_epochs(learner, learner.stopping, *progress)
+        if hasattr(learner, "finish"):
+            learner.finish()
         self.__dict__.update(learner.fitted())
 
     def fit(self, trainset: Any) -> Self:
@@ -65,13 +69,16 @@ class Estimator(AlgoBase):
 
         A fit that fails or is interrupted leaves the model as it was.
         """
+        return self._refit(trainset)
+
+    def _refit(self, trainset: Any, **options: Any) -> Self:
         data = as_ratings(trainset)
         if len(data) == 0:
             raise ValueError("The training set is empty: there are no ratings to learn from.")
         fitted = copy.copy(self)
         AlgoBase.fit(fitted, trainset if isinstance(trainset, Trainset) else data.to_trainset())
         fitted._data = data
-        fitted._fit(data)
+        fitted._fit(data, **options)
         self.__dict__ = fitted.__dict__
         return self
 

@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..checks import check_choice
+from ..checks import check_choice, generator_from
 from ..data import Ratings, as_ratings
 from ..kernels import ordering
+from ..persistence import FilePath
 from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import Entries, FoldIn
 from ..threads import Threads
+from ..training.checkpoint import Checkpoint
 from .neighbours import SIDES, Neighbours
 from .newcomers import Newcomers
 from .saving import FACTORS, Layout, Saveable
@@ -46,6 +48,27 @@ class FactorModel(Newcomers, Neighbours, Saveable):
 
     def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
         raise NotImplementedError
+
+    def fit(
+        self, trainset: Any, *, checkpoint: FilePath | None = None, checkpoint_seconds: float = 60
+    ) -> Self:
+        """Learn from a Trainset, Dataset, Ratings, DataFrame or sparse matrix.
+
+        A fit that fails or is interrupted leaves the model as it was. With a `checkpoint` path, its
+        state is written there every `checkpoint_seconds`, and the same call carries on from that
+        file to the same result. The file is removed when the fit ends.
+        """
+        if checkpoint is None:
+            return self._refit(trainset)
+        file = Checkpoint(checkpoint, checkpoint_seconds)
+        self._refit(trainset, checkpoint=file)
+        file.remove()
+        return self
+
+    def _generator(self, checkpoint: Checkpoint | None) -> np.random.Generator:
+        if checkpoint is None:
+            return generator_from(self.random_state)
+        return checkpoint.begin(self, self._data)
 
     @cached_property
     def _user_fold_in(self) -> FoldIn:

@@ -13,11 +13,11 @@ def check_ratings(data: Ratings) -> None:
             "The data has no rating column. For clicks or purchases, use AdaErrorTopN."
         )
     lowest, highest = data.value_range
-    if lowest == highest and len(data) > 1:
+    if lowest == highest and len(data) != 1:
         warnings.warn(
             f"Every rating is {lowest:g}, so every prediction will be. For clicks or purchases, "
             "use AdaErrorTopN.",
-            stacklevel=4,
+            stacklevel=5,
         )
     elif 0 < highest - lowest < _SMALLEST_RANGE:
         raise ValueError(f"The ratings span less than {_SMALLEST_RANGE:g}. Scale them up.")
@@ -25,5 +25,5 @@ def check_ratings(data: Ratings) -> None:
         warnings.warn(
             f"The ratings run from {lowest:g} to {highest:g}, outside the rating scale "
             f"{data.declared_scale}. The scale was widened to {data.rating_scale}.",
-            stacklevel=4,
+            stacklevel=5,
         )

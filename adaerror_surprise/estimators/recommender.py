@@ -2,15 +2,20 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..checks import check_count
 from ..data.ids import IdMap, as_column
+from ..persistence import FilePath, new_folder, replacing
 from ..scoring.catalogue import Catalogue, Scorer, select_best
 from ..threads import Threads, thread_count
 from .base import Estimator
+
+_ROWS_PER_FILE = 2_000_000
 
 Items = Iterable[Hashable] | None
 
@@ -65,14 +70,54 @@ class Recommender(Estimator):
         candidates: Items = None,
         exclude: Items = None,
         include_seen: bool = False,
-    ) -> pd.DataFrame:
-        """Return `recommend`'s lists for some or all users: user, item, rank (from 1), score."""
+        to_parquet: FilePath | None = None,
+    ) -> Any:
+        """Return `recommend`'s lists for some or all users: user, item, rank (from 1), score.
+
+        `to_parquet` names a new or empty folder. The lists then go there instead, a part at a time,
+        and an empty file `_SUCCESS` follows the last.
+        """
         if users is None:
             ids, codes = self.data_.users.ids, np.arange(self._data.n_users, dtype=np.int32)
         else:
             ids = np.asarray(as_column(users))
             codes = self.data_.users.codes(ids)
-        length, barred = self._length(n), self._barred(candidates, exclude)
+        options = self._length(n), self._barred(candidates, exclude), include_seen
+        if to_parquet is None:
+            return self._lists(ids, codes, *options)
+        with new_folder(to_parquet) as folder:
+            if users is None:
+                self._write_all_lists(folder, "part", options)
+            else:
+                self._write_lists(ids, codes, folder, "part", options)
+        return None
+
+    def _write_all_lists(self, folder: Path, prefix: str, options: tuple[Any, ...]) -> None:
+        codes = np.arange(self._data.n_users, dtype=np.int32)
+        self._write_lists(self._data.users.ids, codes, folder, prefix, options)
+
+    def _write_lists(
+        self,
+        ids: np.ndarray,
+        codes: np.ndarray,
+        folder: Path,
+        prefix: str,
+        options: tuple[Any, ...],
+    ) -> None:
+        size = max(_ROWS_PER_FILE // max(options[0], 1), 1)
+        for n, first in enumerate(range(0, len(codes), size)):
+            table = self._lists(ids[first : first + size], codes[first : first + size], *options)
+            with replacing(folder / f"{prefix}-{n:05}.parquet") as file:
+                table.to_parquet(file, index=False)
+
+    def _lists(
+        self,
+        ids: np.ndarray,
+        codes: np.ndarray,
+        length: int,
+        barred: np.ndarray | None,
+        include_seen: bool,
+    ) -> pd.DataFrame:
         best, scores = np.empty((len(codes), length), np.int32), np.empty((len(codes), length))
 
         def fill(block: slice) -> None:

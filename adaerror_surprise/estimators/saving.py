@@ -112,7 +112,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saveable:
     for codes, count in zip((data.user_codes, data.item_codes), data.shape, strict=True):
         if codes.min(initial=0) < 0 or codes.max(initial=0) >= count:
             raise ValueError("a row names a user or item that is not there")
-    data.__dict__.update(mean=header["mean"], value_range=tuple(header["value_range"]))
+    data._assume(header["mean"], tuple(header["value_range"]))
     model.__dict__.update(bu=None, bi=None, trainset=data.to_trainset(), _data=data)
     model.__dict__.update(checked(model._LAYOUT), history_=pd.DataFrame(header["history"]))
     if len(data) == 0:

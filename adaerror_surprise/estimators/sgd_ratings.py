@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..checks import generator_from
 from ..data import Ratings
 from ..kernels import pair_dots, vectorised
 from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import RatingFoldIn, RowRule
 from ..threads import Threads, thread_count
+from ..training.checkpoint import Checkpoint
 from ..training.rating_learner import RatingLearner, Weigh
 from ..training.settings import RatingSettings
+from ..training.shards import ALONE, Shards
 from .factor_model import FACTOR_LAYOUT, FactorModel, grown
 from .rating_checks import check_ratings
 from .saving import Layout
@@ -37,14 +38,18 @@ class SgdRatingModel(FactorModel, RatingSettings):
         """Return the step rule's name and the decay of its rate."""
         raise NotImplementedError
 
-    def _fit(self, data: Ratings) -> None:
+    def _fit(
+        self, data: Ratings, checkpoint: Checkpoint | None = None, shards: Shards = ALONE
+    ) -> None:
         self._check_settings()
         optimizer = self._optimizer()
-        rng = generator_from(self.random_state)
         check_ratings(data)
+        rng = self._generator(checkpoint)
         with Threads(thread_count(self.n_jobs)) as threads:
             weigh = self._weigher(data, rng)
-            self._train(RatingLearner(data, self, optimizer, rng, threads, weigh))
+            self._train(
+                RatingLearner(data, self, optimizer, rng, threads, weigh, shards), checkpoint
+            )
 
     def _weigher(self, data: Ratings, rng: np.random.Generator) -> Weigh | None:
         return None

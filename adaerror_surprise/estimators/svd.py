@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from .sgd_ratings import SgdRatingModel
+from .cluster_fit import ClusterFit
 
 
 @dataclass(eq=False, repr=False)
-class AdaErrorSVD(SgdRatingModel):
+class AdaErrorSVD(ClusterFit):
     """Matrix factorisation of ratings with AdaError steps: a replacement for Surprise's SVD.
 
     The estimate is ``mean + bu[u] + bi[i] + pu[u] @ qi[i]``. Each rating keeps the sum E of its

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..checks import generator_from
 from ..data import Ratings
 from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import RankingFoldIn
 from ..threads import Threads, thread_count
 from ..training.all_cells import AllCellsLearner
+from ..training.checkpoint import Checkpoint
 from ..training.implicit import ImplicitLearner, user_weights
 from ..training.topn_settings import Positives, TopNSettings
 from .factor_model import FACTOR_LAYOUT, FactorModel, grown
@@ -114,14 +114,14 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
         }
         return cls(**published | params)
 
-    def _fit(self, data: Ratings) -> None:
+    def _fit(self, data: Ratings, checkpoint: Checkpoint | None = None) -> None:
         self._check_settings()
-        rng = generator_from(self.random_state)
         positives = Positives.of(data, self.threshold, self.counts)
+        rng = self._generator(checkpoint)
         self._positives, self._all_cells = np.array(positives), bool(self.all_cells)
         with Threads(thread_count(self.n_jobs)) as threads:
             make = AllCellsLearner if self.all_cells else ImplicitLearner
-            self._train(make(data, positives.weights(data.values), self, rng, threads))
+            self._train(make(data, positives.weights(data.values), self, rng, threads), checkpoint)
 
     def _fold_in(self, side: int) -> RankingFoldIn:
         if side == 0:

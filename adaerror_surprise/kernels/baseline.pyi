@@ -3,7 +3,12 @@
 import numpy as np
 
 def run_rounds(
-    sgd: object, step: object, shifts: np.ndarray, counters: np.ndarray, block_losses: np.ndarray
+    sgd: object,
+    step: object,
+    bounds: np.ndarray,
+    shifts: np.ndarray,
+    counters: np.ndarray,
+    block_losses: np.ndarray,
 ) -> None: ...
 def pair_dots(
     left: np.ndarray,
@@ -14,6 +19,9 @@ def pair_dots(
 ) -> None: ...
 def sum_rows(
     starts: np.ndarray, members: np.ndarray, source: np.ndarray, scales: np.ndarray, out: np.ndarray
+) -> None: ...
+def add_partners(
+    rows: np.ndarray, partners: np.ndarray, spans: np.ndarray, source: np.ndarray, out: np.ndarray
 ) -> None: ...
 def one_dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> float: ...
 def select_best(scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None: ...

@@ -94,5 +94,5 @@ cdef void move_by_moments(
 ) noexcept nogil:
     cdef Py_ssize_t lane
     for lane in range(size):
-        if batch.weights[lane] > 0:
+        if batch.weights[lane] > 0 and batch.accumulated[lane] >= 0:
             move_entry(problem, batch.users.rows[lane], batch.items.rows[lane], batch.pulls[lane])

@@ -3,6 +3,10 @@ import numpy as np
 def group_by(
     keys: np.ndarray, values: np.ndarray, n_keys: int
 ) -> tuple[np.ndarray, np.ndarray]: ...
+def sum_by(
+    keys: np.ndarray, n_keys: int, values: np.ndarray, picks: np.ndarray | None = None
+) -> np.ndarray: ...
+def count_by(keys: np.ndarray, n_keys: int) -> np.ndarray: ...
 def fill_batches(
     leads: np.ndarray,
     others: np.ndarray,
@@ -17,5 +21,6 @@ def sort_into_blocks(
     others: np.ndarray,
     lead_groups: np.ndarray,
     other_groups: np.ndarray,
-    n_groups: int,
+    n_blocks: int,
+    n_columns: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...

@@ -1,5 +1,6 @@
-"""Put entries in order: by row, or into blocks and batches that share no row."""
+"""Entries by row: grouped, summed, or put into blocks and batches that share no row."""
 
+from cython cimport floating
 from libc.stdint cimport uint64_t
 
 import numpy as np
@@ -30,6 +31,31 @@ def group_by(const int[::1] keys, const int[::1] values, Py_ssize_t n_keys):
             out[cursor[keys[n] + 1]] = values[n]
             cursor[keys[n] + 1] += 1
     return starts[:n_keys + 1], members
+
+
+def sum_by(
+    const int[::1] keys, Py_ssize_t n_keys, const floating[::1] values, const int[::1] picks=None
+):
+    """Return, for each key, the sum of its entries' values, or of the values that they pick."""
+    sums = np.zeros(n_keys)
+    cdef double[::1] out = sums
+    cdef Py_ssize_t n
+    cdef bint picked = picks is not None
+    with nogil:
+        for n in range(keys.shape[0]):
+            out[keys[n]] += values[picks[n] if picked else n]
+    return sums
+
+
+def count_by(const int[::1] keys, Py_ssize_t n_keys):
+    """`np.bincount`, without its copy of the keys."""
+    counts = np.zeros(n_keys, np.int64)
+    cdef long long[::1] out = counts
+    cdef Py_ssize_t n
+    with nogil:
+        for n in range(keys.shape[0]):
+            out[keys[n]] += 1
+    return counts
 
 
 cdef inline void shuffle(Entry* entries, Py_ssize_t n, uint64_t* state) noexcept nogil:
@@ -92,14 +118,14 @@ def fill_batches(
 
 def sort_into_blocks(
     const int[::1] starts, const int[::1] by_lead, const int[::1] others,
-    const int[::1] lead_groups, const int[::1] other_groups, int n_groups,
+    const int[::1] lead_groups, const int[::1] other_groups, int n_blocks, int n_columns,
 ):
     """Return (block_starts, leads, others, positions), sorted by block and then by lead row.
 
     Lead row n has the entries by_lead[starts[n]:starts[n + 1]].
     """
     cdef Py_ssize_t n = by_lead.shape[0], lead, at, block, to
-    block_starts = np.zeros(n_groups * n_groups + 2, np.int32)
+    block_starts = np.zeros(n_blocks + 2, np.int32)
     columns = [np.empty(n, np.int32) for _ in range(3)]
     cdef int[::1] cursor = block_starts, gathered = np.empty(n, np.int32)
     cdef int[::1] leads_out = columns[0], others_out = columns[1], positions_out = columns[2]
@@ -108,13 +134,13 @@ def sort_into_blocks(
             gathered[at] = others[by_lead[at]]
         for lead in range(lead_groups.shape[0]):
             for at in range(starts[lead], starts[lead + 1]):
-                cursor[lead_groups[lead] * n_groups + other_groups[gathered[at]] + 2] += 1
-        for block in range(n_groups * n_groups):
+                cursor[lead_groups[lead] * n_columns + other_groups[gathered[at]] + 2] += 1
+        for block in range(n_blocks):
             cursor[block + 2] += cursor[block + 1]
         for lead in range(lead_groups.shape[0]):
             for at in range(starts[lead], starts[lead + 1]):
-                block = lead_groups[lead] * n_groups + other_groups[gathered[at]]
+                block = lead_groups[lead] * n_columns + other_groups[gathered[at]]
                 to = cursor[block + 1]
                 cursor[block + 1] += 1
                 leads_out[to], others_out[to], positions_out[to] = lead, gathered[at], by_lead[at]
-    return block_starts[:n_groups * n_groups + 1], *columns
+    return block_starts[:n_blocks + 1], *columns

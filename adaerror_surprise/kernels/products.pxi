@@ -93,21 +93,41 @@ def sum_rows(
 ):
     """out[n] = scales[n] * the sum of the source rows in members[starts[n]:starts[n + 1]].
 
-    Rows are padded, or have one column.
+    Rows are padded.
     """
-    cdef Py_ssize_t n, at, f, width = source.shape[1]
-    cdef float total, scale
+    cdef Py_ssize_t n, f, width = source.shape[1]
+    cdef float scale
     cdef float* row
     with nogil:
         for n in range(out.shape[0]):
             row, scale = &out[n, 0], scales[n]
-            if width == 1:
-                total = 0
-                for at in range(starts[n], starts[n + 1]):
-                    total += source[members[at], 0]
-                row[0] = total
-            else:
-                memset(row, 0, width * sizeof(float))
-                add_rows(source, &members[starts[n]], starts[n + 1] - starts[n], row)
+            memset(row, 0, width * sizeof(float))
+            add_rows(source, &members[starts[n]], starts[n + 1] - starts[n], row)
             for f in range(width):
                 row[f] *= scale
+
+
+def add_partners(
+    const int[::1] rows, const int[::1] partners, const int[:, :] spans,
+    const float[:, ::1] source, float[:, ::1] out,
+):
+    """out[rows[n]] += source[partners[n]], for n in each (first, stop). Rows are padded."""
+    cdef Py_ssize_t span, n, f, width = source.shape[1]
+    cdef float* total
+    cdef const float* part
+    cdef vec[4] sums
+    cdef int at
+    with nogil:
+        for span in range(spans.shape[0]):
+            for n in range(spans[span, 0], spans[span, 1]):
+                total, part, f = &out[rows[n], 0], &source[partners[n], 0], 0
+                while f + 4 * LANES <= width:
+                    for at in range(4):
+                        sums[at] = vec_load(part + f + at * LANES)
+                        sums[at] = vec_add(sums[at], vec_load(total + f + at * LANES))
+                    for at in range(4):
+                        vec_store(total + f + at * LANES, sums[at])
+                    f += 4 * LANES
+                while f < width:
+                    vec_store(total + f, vec_add(vec_load(total + f), vec_load(part + f)))
+                    f += LANES

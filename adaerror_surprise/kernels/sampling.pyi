@@ -5,7 +5,7 @@ def draw_triples(
     members: np.ndarray,
     users: np.ndarray,
     places: np.ndarray,
-    pool: np.ndarray,
+    n_pool: int,
     seed: int,
     adaptive: tuple[np.ndarray, np.ndarray, np.ndarray, float] | None = None,
 ) -> np.ndarray: ...

@@ -24,15 +24,15 @@ cdef inline Py_ssize_t first_above(const float* sums, Py_ssize_t n, float limit)
 
 def draw_triples(
     const int[::1] starts, const int[::1] members, const int[::1] users, const int[::1] places,
-    const int[::1] pool, uint64_t seed, adaptive=None,
+    Py_ssize_t n_pool, uint64_t seed, adaptive=None,
 ):
     """Return a triple for each item of these users that is in the pool, against another in it.
 
-    `places` gives each item's index in `pool`, or len(pool). The other item is uniform. With
-    `adaptive` = (user factors, the pool's indices in falling order of each factor, each factor's
-    deviation, the scale of ranks) it is drawn as in AoBPR.
+    `places` gives each item's place in the pool, or `n_pool`, and the triples hold places. The
+    other item is uniform. With `adaptive` = (user factors, the places in falling order of each
+    factor, each factor's deviation, the scale of ranks) it is drawn as in AoBPR.
     """
-    cdef Py_ssize_t n_pool = pool.shape[0], most = 0, written = 0, first, kept, n, at, f, rank
+    cdef Py_ssize_t most = 0, written = 0, first, kept, n, at, f, rank
     for n in range(users.shape[0]):
         most += starts[users[n] + 1] - starts[users[n]]
     triples = np.empty((most + 1, 3), np.int32)
@@ -55,7 +55,7 @@ def draw_triples(
             user, first = users[n], written
             for at in range(starts[user], starts[user + 1]):
                 place = places[members[at]]
-                owner[place], out[written, 1] = user, members[at]
+                owner[place], out[written, 1] = user, place
                 written += place < n_pool
             if by_rank and written > first:
                 total = 0
@@ -74,7 +74,7 @@ def draw_triples(
                     else:
                         place = <int>(n_pool * uniform(&seed))
                     if owner[place] != user:
-                        out[kept, 0], out[kept, 1], out[kept, 2] = user, liked, pool[place]
+                        out[kept, 0], out[kept, 1], out[kept, 2] = user, liked, place
                         kept += 1
                         break
             written = kept

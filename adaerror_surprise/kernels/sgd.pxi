@@ -166,16 +166,16 @@ cdef double run_block(const Problem* shared, Py_ssize_t first, Py_ssize_t stop) 
 
 
 def run_rounds(
-    sgd, step, const int[::1] shifts, int[::1] counters, double[:, ::1] block_losses
+    sgd, step, const int[:, :, :] bounds, const int[::1] shifts, int[::1] counters,
+    double[:, :] block_losses,
 ):
-    """Visit one round of blocks per shift. Several threads may share the call's arguments.
+    """Visit one round of a square grid's blocks per shift. Threads may share the arguments.
 
     `counters` starts at zero: the next block to hand out, then the rounds that each user group
     and each item group has finished. A block waits for the two before it that share its rows,
     so the result is the same for any number of threads.
     """
     cdef Problem problem = unpack(sgd, step)
-    cdef const int[:, :, ::1] bounds = sgd.schedule.bounds
     cdef int n_groups = bounds.shape[0], ticket, turn, row, column
     cdef int* user_rounds = &counters[1]
     cdef int* item_rounds = user_rounds + n_groups

@@ -26,6 +26,7 @@ cdef inline void size_steps(
 ) noexcept nogil:
     """Work out the lanes from `at` on. `in_batch` is 0 for lanes past the batch's end."""
     cdef vec weight = vec_mul(vec_load(batch.weights + at), vec_load(in_batch + at))
+    weight = vec_if_above(vec_all(0), vec_load(batch.accumulated + at), vec_all(0), weight)
     cdef Misfit misfit = misfit_of(
         problem.loss, vec_load(batch.targets + at), vec_load(batch.scores + at)
     )

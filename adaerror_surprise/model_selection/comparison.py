@@ -12,7 +12,8 @@ from surprise import AlgoBase
 
 from ..checks import Seed
 from ..estimators.base import Estimator
-from .validation import Fold, Scores, Scoring, make_folds, run_on_folds
+from .folds import Fold, make_folds, run_on_folds
+from .validation import Scores, Scoring
 
 
 def compare(

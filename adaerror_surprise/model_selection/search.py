@@ -14,7 +14,8 @@ from ..checks import Seed, check_count, generator_from
 from ..data import as_ratings
 from ..estimators.base import NotFittedError
 from ..metrics.names import Measure
-from .validation import Fold, Scores, Scoring, make_folds, run_on_folds
+from .folds import Fold, make_folds, run_on_folds
+from .validation import Scores, Scoring
 
 Params = dict[str, Any]
 

@@ -32,13 +32,18 @@ class Splitter:
 
     def split_ratings(self, data: Any) -> Iterator[tuple[Ratings, Ratings]]:
         """Yield each fold's two parts as Ratings."""
-        check_count("n_splits", self.n_splits, 1)
         ratings = as_ratings(data).merged()
+        for train, test in self.split_rows(ratings):
+            yield ratings.take(train), ratings.take(test)
+
+    def split_rows(self, ratings: Ratings) -> Masks:
+        """Yield each fold's two parts as masks over ratings that repeat no pair."""
+        check_count("n_splits", self.n_splits, 1)
         for train, test in self._masks(ratings):
             if not (train.any() and test.any()):
                 part = "test" if train.any() else "training"
                 raise ValueError(f"{self} leaves the {part} set empty on {ratings}.")
-            yield ratings.take(train), ratings.take(test)
+            yield train, test
 
     def split(self, data: Any) -> Iterator[tuple[Trainset, Testset]]:
         """Yield each fold's Trainset and list of (user, item, rating), as in Surprise."""

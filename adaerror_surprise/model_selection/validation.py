@@ -1,46 +1,20 @@
 """Fitting and measuring algorithms on folds."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
-import joblib
 import numpy as np
-from surprise import AlgoBase, Dataset, Trainset
+from surprise import AlgoBase
 from surprise.model_selection.validation import print_summary
-from tqdm.auto import tqdm
 
 from ..checks import Seed
-from ..data import Ratings, as_ratings
 from ..metrics.evaluation import check_options, evaluate
 from ..metrics.names import parse_measures
-from .splitters import KFold, Splitter
+from .folds import Fold, make_folds, run_on_folds
 
 Scores = dict[str, float]  # By result key: "test_rmse", "train_rmse", "fit_time", "test_time".
-Fold = tuple[Trainset, Ratings]
-
-
-def make_folds(data: Any, cv: Any, random_state: Seed) -> tuple[Iterator[Fold], int]:
-    """Return the folds, made one at a time and backed by arrays, and their number."""
-    if cv is None or isinstance(cv, Integral):
-        cv = KFold(5 if cv is None else int(cv), random_state)
-    if isinstance(cv, Splitter):
-        parts = cv.split_ratings(data)
-    elif hasattr(cv, "split") and hasattr(cv, "get_n_folds"):
-        if not hasattr(data, "folds_files"):
-            ratings = as_ratings(data).merged()
-            data = (
-                data if isinstance(data, Dataset) and not ratings.n_merged else ratings.to_dataset()
-            )
-        parts = ((as_ratings(train), as_ratings(test, "keep")) for train, test in cv.split(data))
-    else:
-        raise ValueError(
-            f"cv must be None, a number of folds or a splitter of ratings, not {cv!r}."
-        )
-    n_folds = len(data.folds_files) if hasattr(data, "folds_files") else cv.get_n_folds()
-    return ((train.to_trainset(), test) for train, test in parts), n_folds
 
 
 @dataclass
@@ -68,25 +42,6 @@ class Scoring:
             results = evaluate(algo, trainset, names, **options)
             scores |= {f"train_{name}": value for name, value in results.items()}
         return scores
-
-
-def run_on_folds(
-    work: Callable[[Any, Fold], Any],
-    candidates: Sequence[Any],
-    folds: tuple[Iterable[Fold], int],
-    progress: bool,
-    **parallel: Any,
-) -> list[list[Any]]:
-    """Return work(candidate, fold) by candidate and then fold.
-
-    Tasks go fold by fold, so that few folds are alive at once. joblib writes a fold's arrays to
-    shared memory once, however many tasks use them.
-    """
-    tasks = (joblib.delayed(work)(each, fold) for fold in folds[0] for each in candidates)
-    running = joblib.Parallel(return_as="generator", **parallel)(tasks)
-    total = len(candidates) * folds[1]
-    results = list(tqdm(running, total=total, unit="fit", disable=not progress, leave=False))
-    return [results[n :: len(candidates)] for n in range(len(candidates))]
 
 
 def cross_validate(

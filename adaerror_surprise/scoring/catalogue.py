@@ -80,8 +80,8 @@ class Catalogue:
         self.n_items = data.n_items
         self._starts, self._seen = ordering.group_by(data.user_codes, data.item_codes, data.n_users)
         rows = slice(None) if likes is None else likes
-        counts = np.bincount(data.item_codes[rows], minlength=data.n_items)
-        is_cold = np.bincount(data.user_codes[rows], minlength=data.n_users + 1) == 0
+        counts = ordering.count_by(data.item_codes[rows], data.n_items)
+        is_cold = ordering.count_by(data.user_codes[rows], data.n_users + 1) == 0
         self.crowd = crowd or ((counts / data.n_users).astype(np.float32), is_cold)
         self._popularity, self._is_cold = self.crowd
 

@@ -4,6 +4,8 @@ import numpy as np
 
 
 class Average:
+    CHANGING = ("_means", "_count")
+
     def __init__(self) -> None:
         self._means: list[np.ndarray] = []
         self._count = 0

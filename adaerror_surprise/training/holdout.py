@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .chunks import where
+
 _SHARE, _FEWEST, _MOST = 0.1, 50, 50_000
 _SCRAMBLE = np.uint32(2654435761)
 
@@ -25,6 +27,11 @@ def hold_out(
     if share == 0:
         return np.empty(0, int)
     user_keys, item_keys = (rng.integers(2**32, size=n, dtype=np.uint32) for n in shape)
-    draws = (user_keys.take(users) ^ item_keys.take(items)) * _SCRAMBLE
-    held = np.flatnonzero(draws < share * 2**32)
+
+    def is_drawn(part: slice) -> np.ndarray:
+        return (
+            user_keys.take(users[part]) ^ item_keys.take(items[part])
+        ) * _SCRAMBLE < share * 2**32
+
+    held = where(is_drawn, len(users))
     return held if len(held) < len(users) else held[:0]

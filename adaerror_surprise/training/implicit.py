@@ -44,6 +44,7 @@ def positive_weight(n_positives: int, shape: tuple[int, int]) -> float:
 class ImplicitLearner(TopNLearner):
     """Side 0 is the users, and side 1 the items."""
 
+    CHANGING = (*TopNLearner.CHANGING, "_average")
     _MOST_EPOCHS, _PATIENCE, _UNWATCHED_EPOCHS = 100, 2, 10
 
     def __init__(

@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import kernels
 from .sgd import Sgd
+from .shards import Shards
 
 COUNT_POWER = 0.4  # A row's whole penalty grows as its count to this power.
 _SHARE_OF_NOISE = 0.75
@@ -12,17 +13,17 @@ _MOST_SLOPE = 0.6
 _MOST_SAMPLES = 4_000  # Enough for a covariance of the factors.
 
 
-def starting_penalties(counts: list[np.ndarray], noise: float) -> list[np.ndarray]:
+def starting_penalties(counts: list[np.ndarray], noise: float, shards: Shards) -> list[np.ndarray]:
     """Return each user's and each item's penalty per visit.
 
     A penalty removes the components whose singular value is below it, and the largest that pure
     noise makes is about noise × (√ratings per user + √ratings per item).
     """
     counts = [np.maximum(count, 1) for count in counts]
-    roots = [np.average(np.sqrt(count), weights=count) for count in counts]
+    roots = [shards.over(n).average(np.sqrt(counts[n]), counts[n]) for n in (0, 1)]
     penalties = []
-    for count, own, other in zip(counts, roots, roots[::-1], strict=True):
-        whole = count**COUNT_POWER / np.average(count**COUNT_POWER, weights=count)
+    for side, (count, own, other) in enumerate(zip(counts, roots, roots[::-1], strict=True)):
+        whole = count**COUNT_POWER / shards.over(side).average(count**COUNT_POWER, count)
         level = _SHARE_OF_NOISE * noise * (own + other) * own / other
         penalties.append(level * whole / count)
     return penalties
@@ -35,17 +36,17 @@ def penalty_correction(sgd: Sgd, held_out: np.ndarray, errors: np.ndarray) -> fl
     t μ (C + μ)⁻¹ d, with μ its penalty per visit and C the covariance of its partners. The slope
     of the errors on the resulting change of score is thus a Newton step for t.
     """
-    sides = (sgd.users, sgd.items)
+    sides, shards = sgd.sides, sgd.schedule.shards
     rows = (sgd.schedule.users[held_out], sgd.schedule.items[held_out])
     change = np.zeros(len(held_out))
     for own, other in ((0, 1), (1, 0)):
         sample = sides[other].factors[rows[other][:: 1 + len(held_out) // _MOST_SAMPLES]]
-        covariance = sample.T @ sample / len(sample)
+        covariance = shards.sum(sample.T @ sample) / shards.sum(len(sample))
         if not np.isfinite(covariance).all():
             return 1.0
         variances, axes = np.linalg.eigh(covariance)
         present = np.flatnonzero(np.bincount(rows[own]))
-        places = np.zeros(present[-1] + 1, np.int32)
+        places = np.zeros(len(sides[own].rows), np.int32)
         places[present] = np.arange(len(present))
         distances = sides[own].factors[present]
         if (priors := sides[own].priors) is not None:
@@ -53,6 +54,7 @@ def penalty_correction(sgd: Sgd, held_out: np.ndarray, errors: np.ndarray) -> fl
         penalty = sides[own].rows["penalty"][present, None] + np.finfo(np.float32).tiny
         moves = (distances @ axes * (penalty / (penalty + np.maximum(variances, 0)))) @ axes.T
         change += kernels.pair_dots(moves, places[rows[own]], sides[other].factors, rows[other])
-    if not (size := change @ change) > 0:
+    size, slope = shards.sum(np.array([change @ change, errors @ change]))
+    if not size > 0:
         return 1.0
-    return float(np.exp(-_GAIN * np.clip(errors @ change / size, -_MOST_SLOPE, _MOST_SLOPE)))
+    return float(np.exp(-_GAIN * np.clip(slope / size, -_MOST_SLOPE, _MOST_SLOPE)))

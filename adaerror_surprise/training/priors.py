@@ -8,77 +8,121 @@ on that matrix. Items get their priors in the same way from their users.
 import numpy as np
 from scipy.linalg.blas import saxpy
 
-from .. import kernels
+from ..kernels import padded_zeros
 from ..threads import Threads
-from .partners import Partners
+from .schedule import Schedule
+from .sgd import Side
 
 _RIDGE = 1.5
 _COUNT_POWER = 0.55  # A row's sum is divided by its count to this power.
 _WEIGHT_POWER = 0.15  # Rows with more ratings are better known, and weigh a little more.
+_COLUMNS = 64  # They are independent, so a few at a time need less cache and scratch space.
 
 
-class PriorRegression:
-    """The regression, kept up with its moving target by one conjugate-gradient step at a time.
+class Priors:
+    """One side's regressions.
 
-    With A the scaled 0/1 matrix and W the rows' weights, it minimises
-    ‖√W (target − A Y)‖² + ridge ‖Y‖², and `priors` is A Y.
+    With A the scaled 0/1 matrix and W the rows' weights, each minimises
+    ‖√W (target − A Y)‖² + ridge ‖Y‖², and the priors are A Y.
     """
 
-    def __init__(self, own: Partners, other: Partners, width: int, threads: Threads) -> None:
-        self._own, self._other, self._threads = own, other, threads
-        counts = np.maximum(own.counts, 1)
-        typical = counts.mean()
-        weights = counts**_WEIGHT_POWER / np.mean(counts**_WEIGHT_POWER)
-        self.scale_rule = level, power = typical ** (_COUNT_POWER - 0.5), -_COUNT_POWER
-        self.scales = (level * counts**power).astype(np.float32)
-        self.weights = weights.astype(np.float32)
+    CHANGING = ("_regressions",)
 
-        def zeros(partners: Partners) -> np.ndarray:
-            shape = len(partners.counts), width
-            return np.zeros(shape, np.float32) if width == 1 else kernels.padded_zeros(*shape)
+    def __init__(self, schedule: Schedule, side: int, own: Side, threads: Threads) -> None:
+        self.schedule, self.side, self.threads, self._own = (
+            schedule.on_channel(side),
+            side,
+            threads,
+            own,
+        )
+        counts, shards = np.maximum(schedule.counts[side], 1), schedule.shards.over(side)
+        weights = counts**_WEIGHT_POWER / shards.average(counts**_WEIGHT_POWER)
+        self.scale_rule = level, power = (
+            shards.average(counts) ** (_COUNT_POWER - 0.5),
+            -_COUNT_POWER,
+        )
+        self.scales = (level * counts**power).astype(np.float32)[:, None]
+        self.weights = weights.astype(np.float32)[:, None]
+        self.diagonal = _RIDGE + self.sum_onto(1 - side, self.weights * self.scales**2)
+        own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
+        parts = [np.s_[:, first : first + _COLUMNS] for first in range(0, stride, _COLUMNS)]
+        pairs = [(own.factors[part], own.priors[part]) for part in parts]
+        pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
+        self._regressions = [Regression(*pair, len(self.diagonal)) for pair in pairs]
 
-        self.priors, self._effect, self._last_effect = (zeros(own) for _ in range(3))
-        self.coefficients, self._direction, self._last_direction = (zeros(other) for _ in range(3))
-        self._last_curvature = 0.0
-        self._ones = np.ones(len(other.counts), np.float32)
-        self._diagonal = np.empty((len(other.counts), 1), np.float32)
-        other.sum((self.weights * self.scales**2)[:, None], self._ones, self._diagonal, threads)
-        self._diagonal += _RIDGE
+    def sum_onto(self, side: int, source: np.ndarray) -> np.ndarray:
+        return self.schedule.sum_partners(side, source, self.threads)
 
-    def step(self, target: np.ndarray) -> None:
+    def refresh(self, biased: bool) -> None:
+        with np.errstate(all="ignore"):  # The driver reports divergence.
+            for regression in self._regressions if biased else self._regressions[:-1]:
+                regression.step(self)
+
+    def freeze(self) -> None:
+        """Free what only further steps would need."""
+        for regression in self._regressions:
+            regression.last = []
+            regression.target = regression.priors = np.empty(0)
+
+    def shares(self, partners: np.ndarray) -> np.ndarray:
+        """Return these partners' rows of Y: for the factors, and then for the bias."""
+        k = self._own.n_factors
+        shares = np.empty((len(partners), k + 1), np.float32)
+        for first, regression in zip(range(0, k, _COLUMNS), self._regressions, strict=False):
+            shares[:, first : min(first + _COLUMNS, k)] = regression.coefficients[
+                partners, : k - first
+            ]
+        shares[:, k:] = self._regressions[-1].coefficients[partners]
+        return shares
+
+
+class Regression:
+    """Some columns, kept up with their moving target by one conjugate-gradient step at a time."""
+
+    CHANGING = ("coefficients", "last")
+
+    def __init__(self, target: np.ndarray, priors: np.ndarray, n_partners: int) -> None:
+        self.target, self.priors = target, priors
+        self.coefficients = np.zeros((n_partners, target.shape[1]), np.float32)
+        self.last: list = []  # The last step's direction, effect and curvature.
+
+    def step(self, of: Priors) -> None:
         # A direction changes Y; its effect is the change that it makes to √W A Y.
-        direction, effect = self._direction, self._effect
-        last_direction, last_effect = self._last_direction, self._last_effect
-        root_weights = np.sqrt(self.weights)
+        side, shards, root_weights = of.side, of.schedule.shards, np.sqrt(of.weights)
 
-        misfit = np.subtract(target, self.priors, out=effect)
-        misfit *= (self.weights * self.scales)[:, None]
-        self._other.sum(misfit, self._ones, direction, self._threads)
-        _add(direction, -_RIDGE, self.coefficients)
-        downhill = direction.copy()
-        direction /= self._diagonal
-        self._own.sum(direction, root_weights * self.scales, effect, self._threads)
+        def dot(rows_of: int, left: np.ndarray, right: np.ndarray) -> float:
+            return float(shards.over(rows_of).sum(float(np.vdot(left, right))))
 
-        if self._last_curvature > 0:
-            overlap = _dot(effect, last_effect) + _RIDGE * _dot(direction, last_direction)
-            _add(direction, -overlap / self._last_curvature, last_direction)
-            _add(effect, -overlap / self._last_curvature, last_effect)
-        curvature = _dot(effect, effect) + _RIDGE * _dot(direction, direction)
-        slope = _dot(downhill, direction)
+        misfit = np.subtract(self.target, self.priors, out=_aligned_like(self.target))
+        misfit *= of.weights * of.scales
+        downhill = of.sum_onto(1 - side, misfit)
+        del misfit
+        _add(downhill, -_RIDGE, self.coefficients)
+        direction = np.divide(downhill, of.diagonal, out=_aligned_like(downhill))
+        effect = of.sum_onto(side, direction)
+        effect *= root_weights * of.scales
+
+        last_curvature = 0.0
+        if self.last:
+            last_direction, last_effect, last_curvature = self.last
+            overlap = dot(side, effect, last_effect) + _RIDGE * dot(
+                1 - side, direction, last_direction
+            )
+            _add(direction, -overlap / last_curvature, last_direction)
+            _add(effect, -overlap / last_curvature, last_effect)
+            del last_direction, last_effect
+        self.last = []
+        curvature = dot(side, effect, effect) + _RIDGE * dot(1 - side, direction, direction)
+        slope = dot(1 - side, downhill, direction)
         # Once nothing is left to fit, what remains of the direction is rounding error.
-        if curvature <= 1e-9 * self._last_curvature or curvature == 0:
-            self._last_curvature = 0.0
-            return
-        _add(self.coefficients, slope / curvature, direction)
-        scale = (slope / curvature / root_weights)[:, None]
-        self.priors += np.multiply(effect, scale, out=last_effect)
-        self._direction, self._last_direction = last_direction, direction
-        self._effect, self._last_effect = last_effect, effect
-        self._last_curvature = curvature
+        if curvature > 1e-9 * last_curvature:
+            _add(self.coefficients, slope / curvature, direction)
+            self.priors += effect * (slope / curvature / root_weights)
+            self.last = [direction, effect, curvature]
 
 
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    return float(np.vdot(left, right))
+def _aligned_like(rows: np.ndarray) -> np.ndarray:
+    return np.empty_like(rows, order="C") if rows.shape[1] == 1 else padded_zeros(*rows.shape)
 
 
 def _add(total: np.ndarray, factor: float, part: np.ndarray) -> None:

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from scipy.sparse import coo_array
 
-from .baseline import fit_baseline, leading_factors
+from .baseline import Pattern, fit_baseline, leading_factors
 from .penalties import starting_penalties
 from .settings import SIDE_PARTS, RatingSettings
 from .sgd import Sgd, root_mean_square
@@ -25,20 +24,21 @@ class RatingStart:
     def __init__(
         self,
         sgd: Sgd,
+        held_out: np.ndarray,
         mean: float,
         settings: RatingSettings,
         optimizer: tuple[str, float],
         rng: np.random.Generator,
     ) -> None:
         self._sgd, self._settings, self._mean = sgd, settings, mean
-        kept = np.ones(len(sgd.targets)) if sgd.weights is None else sgd.weights.astype(float)
-        self._pattern = coo_array((kept, sgd.schedule.rows), sgd.schedule.shape)
+        shards = sgd.schedule.shards
+        self._pattern = Pattern(sgd.schedule.rows, sgd.schedule.shape, held_out, shards)
         self._baseline = baseline = fit_baseline(self._pattern, sgd.targets)
         self._noise = baseline.noise or abs(mean) or 1.0
-        self._spread = root_mean_square(sgd.targets)
+        self._spread = root_mean_square(sgd.targets, shards)
         self.size = self._spread if settings.biased else math.hypot(mean, self._spread)
         self.steps = plan_steps(settings, *optimizer, self._noise, self.size)
-        self.penalties = starting_penalties(sgd.schedule.counts, self._noise)
+        self.penalties = starting_penalties(sgd.schedule.counts, self._noise, shards)
         # Biases that the user constrains have to carry their own level, as in SVD.
         free_biases = (
             settings.biased
@@ -89,9 +89,10 @@ class RatingStart:
             deviation = _START_LENGTH / math.sqrt(max(k, 1))
             deviation = min(deviation, _SLOW_START_DEVIATION if slow else math.inf)
             deviation *= math.sqrt(self._baseline.noise)
-        for side in self._sgd.sides:
-            normal = rng.standard_normal((len(side.rows), k), np.float32)
-            side.factors[:, :k] = settings.init_mean + deviation * normal
+        for side, draws in zip(self._sgd.sides, self._pattern.shards.generators(rng), strict=True):
+            normal = draws.standard_normal((len(side.rows), k), np.float32)
+            normal *= deviation
+            np.add(normal, settings.init_mean, out=side.factors[:, :k])
 
         # Without biases, the first factor stands in for them.
         first = int(ours and not settings.biased and k > 0 and abs(self._mean) > self._spread)
@@ -100,9 +101,9 @@ class RatingStart:
             for n, level in enumerate((math.copysign(root, self._mean), root)):
                 self._sgd.sides[n].factors[:, 0] = level * (1 + self._effects(n) / self._mean)
         if slow and k > first:
-            users, items = self._sgd.schedule.rows
-            errors = self._sgd.targets - self._baseline.offset
-            errors -= self._baseline.biases[0][users] + self._baseline.biases[1][items]
+            errors = self._sgd.targets - np.float32(self._baseline.offset)
+            for biases, rows in zip(self._baseline.biases, self._pattern.rows, strict=True):
+                errors -= biases.astype(np.float32)[rows]
             leading = leading_factors(self._pattern, errors, min(k - first, _LEADING_RANK), rng)
             for side, factors in zip(self._sgd.sides, leading, strict=True):
                 side.factors[:, first : first + factors.shape[1]] += factors

@@ -1,12 +1,14 @@
 """The order in which SGD visits the entries."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import kernels
 from ..kernels import ordering
 from ..threads import Threads
+from .shards import ALONE, Shards
 
 _ENTRIES_PER_BLOCK = 12_000
 _ROWS_IN_CACHE = 700
@@ -18,7 +20,8 @@ class Schedule:
     """Entries in a square grid of blocks, and within a block in batches that share no row.
 
     Rows are renumbered at random so that each group of rows is contiguous in memory. The grid
-    depends on the data alone, so the number of threads never changes a result.
+    depends on the data alone, so the number of threads never changes a result. A shard has a
+    strip of the grid: its own groups of users, by all the groups of items.
     """
 
     user_slots: np.ndarray  # The new number of each user.
@@ -29,6 +32,8 @@ class Schedule:
     positions: np.ndarray  # Where each entry stood in the input.
     batch_sizes: np.ndarray  # Set at the first entry of each batch.
     bounds: np.ndarray  # [user group, item group] -> (first entry, stop).
+    item_cuts: np.ndarray  # The first item of each square of a shard's strip, and the end.
+    shards: Shards
 
     @property
     def n_groups(self) -> int:
@@ -41,6 +46,22 @@ class Schedule:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.user_slots), len(self.item_slots)
+
+    def on_channel(self, name: object) -> "Schedule":
+        return replace(self, shards=self.shards.channel(name))
+
+    def sum_partners(self, side: int, source: np.ndarray, threads: Threads) -> np.ndarray:
+        """Return each row's sum of its partners' source rows, which are padded or one wide."""
+        rows, partners, n_rows = self.rows[side], self.rows[1 - side], self.shape[side]
+        if source.shape[1] == 1:
+            sums = ordering.sum_by(rows, n_rows, source[:, 0], partners).astype(np.float32)[:, None]
+        else:
+            sums = kernels.padded_zeros(n_rows, source.shape[1])
+            threads.each(
+                lambda spans: kernels.vectorised.add_partners(rows, partners, spans, source, sums),
+                self.bounds.swapaxes(0, side),
+            )
+        return self.shards.over(1 - side).sum(sums)
 
     def unsort(self, values: np.ndarray) -> np.ndarray:
         """Return a value per entry in the input's order."""
@@ -59,26 +80,39 @@ def build_schedule(
     shape: tuple[int, int],
     rng: np.random.Generator,
     threads: Threads,
+    shards: Shards = ALONE,
 ) -> Schedule:
-    n_groups = _count_groups(len(users), min(shape))
+    n_users, rngs = shards.sum(shape[0]), shards.generators(rng)
+    n_own = max(
+        round(_count_groups(shards.sum(len(users)), min(n_users, shape[1])) / shards.count), 1
+    )
+    n_groups = n_own, n_own * shards.count
     # The side with more rows leads, so that a group of the other side stays in cache.
-    users_lead = shape[0] >= shape[1]
-    flip = slice(None, None, 1 if users_lead else -1)
-    leads, others = [users, items][flip]
-    n_leads, n_others = list(shape)[flip]
-    lead_slots, lead_counts, lead_groups = _balanced_groups(leads, n_leads, n_groups, rng)
-    other_slots, other_counts, other_groups = _balanced_groups(others, n_others, n_groups, rng)
+    lead, other = (0, 1) if n_users >= shape[1] else (1, 0)
+    codes, slots, counts, groups = (users, items), {}, {}, {}
+    for side in (lead, other):
+        in_rows = shards.over(1 - side).sum(ordering.count_by(codes[side], shape[side]))
+        slots[side], counts[side], groups[side] = _balanced_groups(
+            in_rows, n_groups[side], rngs[side]
+        )
 
     starts, by_lead = ordering.group_by(
-        lead_slots.take(leads), np.arange(len(leads), dtype=np.int32), n_leads
+        slots[lead].take(codes[lead]), np.arange(len(users), dtype=np.int32), shape[lead]
     )
+    grid = n_groups[lead], n_groups[other]
     edges, leads, others, positions = ordering.sort_into_blocks(
-        starts, by_lead, other_slots.take(others), lead_groups, other_groups, n_groups
+        starts,
+        by_lead,
+        slots[other].take(codes[other]),
+        groups[lead],
+        groups[other],
+        math.prod(grid),
+        grid[1],
     )
     batch_sizes = np.zeros(len(leads), np.uint8)
-    bounds = np.stack([edges[:-1], edges[1:]], axis=1).reshape(n_groups, n_groups, 2)
-    seeds = rng.integers(2**63, size=(n_groups, n_groups))
-    last_batch = np.zeros(n_others, np.int32)
+    bounds = np.stack([edges[:-1], edges[1:]], axis=1).reshape(*grid, 2)
+    seeds = rngs[0].integers(2**63, size=grid)
+    last_batch = np.zeros(shape[other], np.int32)
 
     def batch_column(column: int) -> None:
         for edge, seed in zip(bounds[:, column], seeds[:, column], strict=True):
@@ -87,12 +121,13 @@ def build_schedule(
                 leads[block], others[block], positions[block], batch_sizes[block], last_batch, seed
             )
 
-    threads.each(batch_column, range(n_groups))
-    user_slots, item_slots = (lead_slots, other_slots)[flip]
-    users, items = (leads, others)[flip]
-    by_user = bounds if users_lead else bounds.transpose(1, 0, 2).copy()
-    counts = [lead_counts, other_counts][flip]
-    return Schedule(user_slots, item_slots, counts, users, items, positions, batch_sizes, by_user)
+    threads.each(batch_column, range(grid[1]))
+    users, items = (leads, others)[:: 1 - 2 * lead]
+    cuts = np.searchsorted(groups[1], np.arange(shards.count + 1) * n_own)
+    entries = users, items, positions, batch_sizes
+    return Schedule(
+        slots[0], slots[1], [counts[0], counts[1]], *entries, bounds.swapaxes(0, lead), cuts, shards
+    )
 
 
 def _count_groups(n_entries: int, n_others: int) -> int:
@@ -102,12 +137,12 @@ def _count_groups(n_entries: int, n_others: int) -> int:
 
 
 def _balanced_groups(
-    rows: np.ndarray, n_rows: int, n_groups: int, rng: np.random.Generator
+    in_rows: np.ndarray, n_groups: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each row's new number, and by new number its count and group of equal weight."""
-    slots = rng.permutation(n_rows).astype(np.int32)
-    counts = np.empty(n_rows, np.int64)
-    counts[slots] = np.bincount(rows, minlength=n_rows)
+    slots = rng.permutation(len(in_rows)).astype(np.int32)
+    counts = np.empty_like(in_rows)
+    counts[slots] = in_rows
     midpoints = np.cumsum(counts) - counts / 2
-    groups = np.minimum(midpoints * n_groups // len(rows), n_groups - 1)
+    groups = np.minimum(midpoints * n_groups // counts.sum(), n_groups - 1)
     return slots, counts, groups.astype(np.int32)

@@ -5,7 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ..checks import MOST_FACTORS, Seed, check_choice, check_count, check_n_jobs, check_number
-from .driver import Record, Stopping
+from .driver import Record
+from .search import Stopping
 
 PARTS = ("bu", "bi", "pu", "qi")
 SIDE_PARTS = (("pu", "bu"), ("qi", "bi"))

@@ -8,7 +8,9 @@ import numpy as np
 
 from .. import kernels
 from ..threads import Threads
+from .chunks import sum_of_squares
 from .schedule import Schedule
+from .shards import ALONE, Shards
 
 # The layout of the kernel's `Row`. Rates multiply the step rule's; penalties are per visit.
 ROW = np.dtype(
@@ -21,12 +23,13 @@ ROW = np.dtype(
     ]
 )
 MOMENT_RULES = ("adagrad", "adadelta", "rmsprop", "adam")
+HELD_OUT = -1  # An entry with this accumulator is skipped, at no cost in memory.
 # About a tenth of a second's work, after which Python can notice Ctrl-C.
 _FLOATS_PER_CALL = 1e9
 
 
-def root_mean_square(values: np.ndarray) -> float:
-    return math.sqrt(np.mean(np.square(values), dtype=float))
+def root_mean_square(values: np.ndarray, shards: Shards = ALONE) -> float:
+    return math.sqrt(shards.sum(sum_of_squares(values)) / shards.sum(len(values)))
 
 
 class Step(NamedTuple):
@@ -42,6 +45,8 @@ class Step(NamedTuple):
 class Side:
     """The parameters of all users, or of all items, numbered as in the schedule."""
 
+    CHANGING = ("factors", "rows", "priors", "moments")
+
     def __init__(self, n_rows: int, n_factors: int) -> None:
         self.n_factors = n_factors
         self.factors = kernels.padded_zeros(n_rows, n_factors)
@@ -50,10 +55,16 @@ class Side:
         self.priors: np.ndarray | None = None  # What the penalty pulls towards, if not zero.
         self.moments: np.ndarray | None = None
 
+    def state(self) -> list[np.ndarray]:
+        """Return the arrays that an epoch changes."""
+        return [part for part in (self.factors, self.rows, self.moments) if part is not None]
+
 
 @dataclass
 class Sgd:
     """A factor model and the entries to fit it to, in the schedule's order."""
+
+    CHANGING = ("accumulators", "users", "items")
 
     schedule: Schedule
     users: Side
@@ -79,29 +90,53 @@ class Sgd:
         return self.targets[entries] - biases - dots
 
     def state(self) -> list[np.ndarray]:
-        """Return the arrays that an epoch changes."""
-        sides = [(side.factors, side.rows, side.moments) for side in self.sides]
-        return [self.accumulators, *(part for side in sides for part in side if part is not None)]
+        return [self.accumulators, *self.users.state(), *self.items.state()]
 
     def run_epoch(self, step: Step, shifts: np.ndarray, threads: Threads) -> float:
         """Visit every entry once and return the summed loss.
 
         `shifts` orders the rounds: shift s pairs each user group g with item group g + s.
         """
-        n_groups, stride = self.schedule.n_groups, self.users.factors.shape[1]
+        shards, size, loss = self.schedule.shards, self.schedule.n_groups, 0.0
         for side in self.sides:
             if step.rule in MOMENT_RULES and side.moments is None:
-                side.moments = np.zeros((len(side.rows), 2, stride + 1), np.float32)
-        losses = np.zeros((n_groups, n_groups))
+                side.moments = np.zeros((len(side.rows), 2, side.factors.shape[1] + 1), np.float32)
+        for turn in range(shards.count):
+            first = (shards.index + turn) % shards.count * size
+            loss += self._run_square(
+                step, self.schedule.bounds[:, first : first + size], shifts, threads
+            )
+            self._pass_items(turn)
+        return float(shards.sum(loss))
+
+    def _run_square(
+        self, step: Step, bounds: np.ndarray, shifts: np.ndarray, threads: Threads
+    ) -> float:
+        n_groups, losses = len(bounds), np.zeros(bounds.shape[:2])
 
         def run_rounds(part: np.ndarray) -> None:
             counters = np.zeros(1 + 2 * n_groups, np.int32)
             threads.each(
-                lambda _: kernels.vectorised.run_rounds(self, step, part, counters, losses),
+                lambda _: kernels.vectorised.run_rounds(self, step, bounds, part, counters, losses),
                 range(min(threads.count, n_groups)),
             )
 
-        n_calls = min(math.ceil(len(self.targets) * stride / _FLOATS_PER_CALL), n_groups)
-        for part in np.array_split(shifts.astype(np.int32), n_calls):
+        work = len(self.targets) * self.users.factors.shape[1] / _FLOATS_PER_CALL
+        for part in np.array_split(shifts.astype(np.int32), min(math.ceil(work), n_groups)):
             run_rounds(part)
         return float(losses.sum())
+
+    def _pass_items(self, turn: int) -> None:
+        """Hand the items just trained to the shard that is next; after the last turn, to all."""
+        shards, cuts = self.schedule.shards, self.schedule.item_cuts
+
+        def held_by(shard: int) -> list[np.ndarray]:
+            square = (shard + turn) % shards.count
+            return [array[cuts[square] : cuts[square + 1]] for array in self.items.state()]
+
+        gaps = range(1, shards.count if turn == shards.count - 1 else 2)
+        to, sources = ([(shards.index + way * n) % shards.count for n in gaps] for way in (-1, 1))
+        messages = shards.exchange(held_by(shards.index), to, sources)
+        for source, message in zip(sources, messages, strict=True):
+            for own, received in zip(held_by(source), message, strict=True):
+                own[...] = received

@@ -15,6 +15,7 @@ from .topn_settings import TopNSettings
 class TopNLearner:
     """Most of a `driver.Learner`."""
 
+    CHANGING: tuple[str, ...] = ("sgd", "_rng", "_valid_ndcg")
     loss_name = "train_loss"
     runaway_loss = 1e6
     sgd: Sgd

@@ -8,4 +8,6 @@ if __name__ == "__main__":
     epochs = curves(study, [{"optimizer": "sgd"}, {"optimizer": "adaerror"}])
     table = epochs.rename(columns={"train_rmse": "training", "rmse": "test"})
     table = table.pivot_table(["training", "test"], "epoch", "optimizer")
-    study.plot("Figure 2", {"RMSE": table.set_axis(table.columns.map(", ".join), axis=1)}, ylim=(0.2, 1.2))
+    study.plot(
+        "Figure 2", {"RMSE": table.set_axis(table.columns.map(", ".join), axis=1)}, ylim=(0.2, 1.2)
+    )

@@ -29,7 +29,9 @@ def curve(data: str, seed: int, epochs: int, optimizer: str, **given: Any) -> li
         model.fit(train)
     except DivergenceError:
         records.append({"epoch": len(records) + 1, "valid_rmse": np.inf, "rmse": np.nan})
-    return [{key: r.get(key) for key in ("epoch", "train_rmse", "valid_rmse", "rmse")} for r in records]
+    return [
+        {key: r.get(key) for key in ("epoch", "train_rmse", "valid_rmse", "rmse")} for r in records
+    ]
 
 
 def curves(study: Study, cases: list[dict[str, Any]]) -> pd.DataFrame:
@@ -46,7 +48,9 @@ def best_value(study: Study, optimizer: str, name: str, values: tuple[float, ...
     return float(fits.groupby(name)["valid_rmse"].mean().idxmin())
 
 
-def sensitivity(study: Study, title: str, name: str, cases: list[dict[str, Any]], **style: Any) -> None:
+def sensitivity(
+    study: Study, title: str, name: str, cases: list[dict[str, Any]], **style: Any
+) -> None:
     """Plot the test error where the paper's rule stops, and where validation would have."""
     epochs = curves(study, cases)
     fits = {

@@ -47,10 +47,14 @@ class Study:
         except (OSError, ValueError) as error:
             parser.exit(1, f"{error}\n")
         # Other ratings under the same name must not find these results.
-        digest = hashlib.sha256(ratings.pair_keys().tobytes() + ratings.values.tobytes()).hexdigest()
+        digest = hashlib.sha256(
+            ratings.pair_keys().tobytes() + ratings.values.tobytes()
+        ).hexdigest()
         self._memory = joblib.Memory(self.folder / "fits" / digest[:16], verbose=0)
 
-    def run(self, work: Callable[..., Any], cases: Iterable[dict[str, Any]], splits: int = 0) -> pd.DataFrame:
+    def run(
+        self, work: Callable[..., Any], cases: Iterable[dict[str, Any]], splits: int = 0
+    ) -> pd.DataFrame:
         """Return the rows of work(data, seed, epochs, **case) for each case and split.
 
         Each result is stored as soon as it is known, so a stopped script carries on from there.
@@ -62,18 +66,24 @@ class Study:
         )
         frames = (
             pd.DataFrame([rows] if isinstance(rows, dict) else rows).assign(seed=seed, **case)
-            for rows, (seed, case) in zip(tqdm(results, total=len(tasks), unit="fit"), tasks, strict=True)
+            for rows, (seed, case) in zip(
+                tqdm(results, total=len(tasks), unit="fit"), tasks, strict=True
+            )
         )
         return pd.concat(frames, ignore_index=True)
 
     def report(self, name: str, table: pd.DataFrame) -> None:
-        print(f"\n{name} on {self.data}\n{table.to_string(float_format='{:.4f}'.format, na_rep='')}")
+        print(
+            f"\n{name} on {self.data}\n{table.to_string(float_format='{:.4f}'.format, na_rep='')}"
+        )
         table.to_csv(self._path(name, "csv"))
 
     def plot(self, name: str, panels: dict[str, pd.DataFrame], **style: Any) -> None:
         """Report each table, and draw it with a line for each column."""
         figure = Figure((4.5 * len(panels), 3.4), layout="constrained")
-        for ax, (label, table) in zip(np.atleast_1d(figure.subplots(1, len(panels))), panels.items(), strict=True):
+        for ax, (label, table) in zip(
+            np.atleast_1d(figure.subplots(1, len(panels))), panels.items(), strict=True
+        ):
             table.plot(ax=ax, ylabel=label, marker="." if len(table) < 20 else "", **style)
             ax.legend(fontsize="small")
         table = pd.concat(panels, axis=1)

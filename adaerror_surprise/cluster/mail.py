@@ -1,0 +1,67 @@
+"""Messages between shards, straight from worker to worker."""
+
+import copy
+import queue
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from ..training.shards import Shards
+
+
+class Aborted(Exception):
+    """Another shard failed, or the client gave up."""
+
+
+class Mailbox:
+    """A Dask actor. The shard that it serves runs in the same process, and reads it directly."""
+
+    def __init__(self, address: str) -> None:
+        self._address, self._lock, self._is_open = address, threading.Lock(), True
+        self._queues: dict[Any, queue.SimpleQueue[Any]] = defaultdict(queue.SimpleQueue)
+        _MAILBOXES[address] = self
+
+    def _queue(self, sender: object) -> "queue.SimpleQueue[Any]":
+        with self._lock:
+            return self._queues[sender]
+
+    def put(self, sender: object, message: Any) -> None:
+        self._queue(sender).put(message)
+
+    def get(self, sender: object) -> Any:
+        while self._is_open:
+            try:
+                return self._queue(sender).get(timeout=0.2)
+            except queue.Empty:
+                continue
+        raise Aborted
+
+
+_MAILBOXES: dict[str, Mailbox] = {}
+
+
+def close_mailboxes(run: str) -> None:
+    """Stop the run's shards in this process, at their next message."""
+    for address in [address for address in list(_MAILBOXES) if address.startswith(run)]:
+        _MAILBOXES.pop(address)._is_open = False
+
+
+class WorkerShards(Shards):
+    def __init__(self, run: str, index: int, mailboxes: list[Any]) -> None:
+        self.index, self.count, self._mailboxes = index, len(mailboxes), mailboxes
+        self._own, self._channel = _MAILBOXES[f"{run}-{index}"], ""
+
+    def channel(self, name: object) -> Shards:
+        twin = copy.copy(self)
+        twin._channel = str(name)
+        return twin
+
+    def exchange(self, message: Any, to: Iterable[int], sources: Iterable[int]) -> list[Any]:
+        if not self._own._is_open:
+            raise Aborted
+        # A worker may serve several shards, and then Dask would hand over the very same arrays.
+        message = copy.deepcopy(message)
+        for sent in [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]:
+            sent.result()
+        return [self._own.get(f"{self._channel}/{n}") for n in sources]

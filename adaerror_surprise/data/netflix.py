@@ -1,0 +1,38 @@
+"""The Netflix Prize's layout: a line "film:", and then "user,rating,date" for each rating."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .columns import AUTO, Locate
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The original has a file for each film, and Kaggle's copy has four."""
+    return sorted(folder.glob("mv_*.txt")) or sorted(folder.glob("combined_data_*.txt"))
+
+
+def starts_a_film(cells: list[str]) -> bool:
+    return len(cells) == 1 and re.fullmatch("[0-9]+:", cells[0]) is not None
+
+
+def spread_films(
+    columns: dict[str, Any], wanted: dict[str, Any], locate: Locate
+) -> tuple[dict[str, Any], Locate]:
+    """Turn the films' lines, which were read as users, into a column."""
+    if any(column not in (AUTO, None) for column in wanted.values()):
+        raise ValueError("The columns of a Netflix Prize file cannot be chosen.")
+    labels = columns["user"]
+    is_film = np.append(labels.categories.str.fullmatch("[0-9]+:"), False)[labels.codes]
+    lines = np.flatnonzero(is_film)
+    sizes = np.diff(lines, append=len(labels)) - 1
+    films = pd.Categorical(labels[lines].astype(str)).rename_categories(lambda label: label[:-1])
+    kept = {role: column[~is_film] for role, column in columns.items() if wanted[role] is AUTO}
+
+    def locate_rating(row: int) -> str:
+        return locate(row + int(np.searchsorted(np.cumsum(sizes), row, "right")) + 1)
+
+    return kept | {"item": films.repeat(sizes)}, locate_rating

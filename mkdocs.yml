@@ -1,0 +1,41 @@
+site_name: adaerror_surprise
+theme:
+  name: material
+  font: false
+nav:
+  - Quick start: index.md
+  - from-surprise.md
+  - Guide:
+      - ratings.md
+      - top-n.md
+      - data.md
+      - evaluation.md
+      - serving.md
+      - cold-start.md
+      - scale.md
+      - command-line.md
+  - Evidence:
+      - which-model.md
+      - benchmarks.md
+      - reproduction.md
+  - reference.md
+  - architecture.md
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            heading_level: 3
+            inherited_members: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
