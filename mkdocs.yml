@@ -31,8 +31,10 @@ plugins:
       handlers:
         python:
           options:
+            allow_inspection: false
             docstring_style: numpy
             docstring_options: {warnings: false}
+            filters: ["!^_"]
             heading_level: 3
             inherited_members: true
             show_bases: false

@@ -95,9 +95,7 @@ def sizes() -> None:
 
 
 def shapes() -> None:
-    header(
-        "Data", *(f"{m} {job}" for m in ("SVD", "TopN") for job in ("fit", "first list", "peak"))
-    )
+    header("Data", "Model", "Fit", "Epochs", "First list", "Peak")
     names = "One user with 1M ratings, among 2M", "5M items with one rating each"
     for name in (*names, "100 items and 1M users, 5M ratings"):
         for kind in (AdaErrorSVD, AdaErrorTopN):

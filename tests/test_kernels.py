@@ -176,3 +176,9 @@ def test_the_instruction_set_can_be_chosen_but_not_invented():
 
     assert chosen("baseline").stdout.strip().endswith(b"baseline")
     assert b"this processor runs" in chosen("mmx").stderr
+
+
+@pytest.mark.parametrize("name", sorted({"avx2", "avx512"} - {*kernels.SUPPORTED}))
+def test_code_that_this_processor_cannot_run_is_not_imported(name):
+    with pytest.raises(ImportError):
+        importlib.import_module(f"adaerror_surprise.kernels.{name}")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, load, persistence
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, baselines, load, persistence
 from adaerror_surprise.baselines import RSVD
 
 KEPT = Path(__file__).parent / "saved"
@@ -124,3 +124,18 @@ def test_version_1_still_opens(name):
     assert dict(listed) == pytest.approx(dict(expected["recommend_for"]), abs=1e-3)
     assert model.noise_report()["noise"].sum() == pytest.approx(expected["noise"])
     assert len(model.partial_fit([("new", "03", 4)]).data_) == 301
+
+
+@pytest.mark.parametrize("name", sorted({*baselines.__all__} - {"RSVD"}))
+def test_version_1_of_a_baseline_still_opens(name):
+    """These files are never to be regenerated."""
+    expected = json.loads((KEPT / "baselines-v1/expected.json").read_text())[name]
+    listed = load(KEPT / f"baselines-v1/{name}.npz").recommend(3, 99)
+    assert dict(listed) == pytest.approx(dict(expected), abs=1e-5)
+
+
+def test_a_model_of_a_later_release(path):
+    header, arrays = persistence.read(path)
+    persistence.write(path, header | {"class": "Oracle"}, arrays)
+    with pytest.raises(ValueError, match=r"Oracle.*Upgrade"):
+        load(path)

@@ -33,7 +33,9 @@ class ERMMA(PlainModel):
 
     def _weigher(self, data: Ratings, rng: np.random.Generator) -> Weigh:
         check_parameters(self)
-        seed = int(rng.spawn(1)[0].integers(2**63))  # Leaves the other draws as RSVD would have them.
+        seed = int(
+            rng.spawn(1)[0].integers(2**63)
+        )  # Leaves the other draws as RSVD would have them.
 
         def weigh(sgd: Sgd, epoch: int) -> np.ndarray:
             marked = (

@@ -1,11 +1,17 @@
 """Tables out, as text, CSV or JSON."""
 
+import codecs
+import contextlib
+import shutil
 import sys
+import tempfile
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
+import pyarrow as pa
 
 from ..persistence import replacing
 
@@ -22,24 +28,38 @@ def emit(
     table: pd.DataFrame, options: Namespace, readable: Callable[[pd.DataFrame], str] = _readable
 ) -> None:
     form = options.format or Path(options.output or "").suffix.lower().lstrip(".")
-    if form == "csv":
-        text = _csv(table)
-    elif form == "json":
-        text = table.to_json(orient="records", force_ascii=False) + "\n"
-    else:
-        text = readable(table) + "\n"
-    if options.output is None:
-        sys.stdout.write(text)
+    with _opened(options.output) as file:
+        if form == "csv":
+            _write_csv(table, file)
+        elif form == "json":
+            file.write(table.to_json(orient="records", force_ascii=False) + "\n")
+        else:
+            file.write(readable(table) + "\n")
+
+
+@contextlib.contextmanager
+def _opened(output: str | None) -> Iterator[IO[str]]:
+    if output is None:
+        yield sys.stdout
         return
-    with replacing(options.output) as file:
-        file.write(text.encode())
+    with replacing(output) as file:
+        yield codecs.getwriter("utf-8")(file)  # type: ignore[misc]
 
 
-def _csv(table: pd.DataFrame) -> str:
+def _write_csv(table: pd.DataFrame, file: IO[str]) -> None:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    import duckdb  # It is slow to import, and writes several times faster than pandas.
+
     formula = r"^(?![-+]?\d+(?:\.\d+)?$)(?=[-+=@\t\r])"
     for name in table.select_dtypes(exclude="number"):
-        codes, distinct = pd.factorize(table[name], use_na_sentinel=False)
-        safe = pd.Series(distinct, dtype=object).replace(formula, "'", regex=True)
-        table = table.assign(**{name: safe.to_numpy()[codes]})
-    return table.to_csv(index=False, lineterminator="\n")
+        codes, distinct = pd.factorize(table[name])
+        safe = pd.Series(map(str, distinct), dtype=object).replace(formula, "'", regex=True)
+        texts = pd.array(safe.mask(safe == ""), "string[pyarrow]")
+        table = table.assign(**{name: texts.take(codes, allow_fill=True)})
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
+        database.from_arrow(pa.Table.from_pandas(table, preserve_index=False)).to_csv(
+            f"{folder}/t.csv"
+        )
+        with open(f"{folder}/t.csv", encoding="utf-8", newline="") as written:
+            shutil.copyfileobj(written, file)

@@ -1,10 +1,11 @@
 """Messages between shards, straight from worker to worker."""
 
+import contextlib
 import copy
 import queue
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..training.shards import Shards
@@ -30,11 +31,13 @@ class Mailbox:
         self._queue(sender).put(message)
 
     def get(self, sender: object) -> Any:
+        return self.wait_for(self._queue(sender).get)
+
+    def wait_for(self, job: Callable[..., Any]) -> Any:
+        """A job that involves a dead worker may never end, so keep an eye on the box."""
         while self._is_open:
-            try:
-                return self._queue(sender).get(timeout=0.2)
-            except queue.Empty:
-                continue
+            with contextlib.suppress(queue.Empty, TimeoutError):
+                return job(timeout=0.2)
         raise Aborted
 
 
@@ -58,10 +61,9 @@ class WorkerShards(Shards):
         return twin
 
     def exchange(self, message: Any, to: Iterable[int], sources: Iterable[int]) -> list[Any]:
-        if not self._own._is_open:
-            raise Aborted
         # A worker may serve several shards, and then Dask would hand over the very same arrays.
         message = copy.deepcopy(message)
-        for sent in [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]:
-            sent.result()
+        receipts = [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]
+        for receipt in receipts:  # They keep the messages in order, and tell of a failure.
+            self._own.wait_for(receipt.result)
         return [self._own.get(f"{self._channel}/{n}") for n in sources]

@@ -20,7 +20,7 @@ def merge_repeats(
     if not (ordered[1:] == ordered[:-1]).any():
         return None
     del ordered
-    order = _stable_order(pairs)
+    order = stable_order(pairs)
     ordered = pairs[order]
     same = ordered[1:] == ordered[:-1]
     if rule == "error":
@@ -46,7 +46,7 @@ def merge_repeats(
     return np.flatnonzero(kept), merged[kept]
 
 
-def _stable_order(pairs: np.ndarray) -> np.ndarray:
+def stable_order(pairs: np.ndarray) -> np.ndarray:
     """Sorting values is several times faster than argsort, so pack the row in where it fits."""
     bits = len(pairs).bit_length()
     if int(pairs.max()).bit_length() + bits > 63:

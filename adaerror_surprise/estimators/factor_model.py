@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..checks import check_choice, generator_from
 from ..data import Ratings, as_ratings
+from ..data.repeats import stable_order
 from ..kernels import ordering
 from ..persistence import FilePath
 from ..scoring.catalogue import FactorScorer
@@ -154,8 +155,9 @@ class FactorModel(Newcomers, Neighbours, Saveable):
         check_choice("by", by, (None, *SIDES))
         data = self._training_rows("noise_report")
         if by is None:
-            order = np.argsort(-self._noise, kind="stable")
-            table = data.take(order).to_frame().iloc[:, :3]
+            # The bits of a float that is not negative order as the float does.
+            order = stable_order((2**31 - 1) - np.abs(self._noise).view(np.int32).astype(np.int64))
+            table = data._rows(order).to_frame().iloc[:, :3]
             return table.assign(noise=self._noise[order].astype(float))
         ids, codes = (
             (data.users, data.user_codes) if by == "user" else (data.items, data.item_codes)

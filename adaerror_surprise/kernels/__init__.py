@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,8 @@ _NEEDS = {"avx512": ("AVX512F", "AVX2", "FMA3"), "avx2": ("AVX2", "FMA3"), "base
 _ROW_FLOATS = 16  # One cache line, and one vector of the widest instruction set.
 
 SUPPORTED = [name for name, needs in _NEEDS.items() if all(map(__cpu_features__.get, needs))]
+# Tools that import every module must get an ImportError, not an illegal instruction.
+sys.modules.update({f"{__name__}.{name}": None for name in _NEEDS if name not in SUPPORTED})  # type: ignore[misc]
 INSTRUCTION_SET = os.environ.get("ADAERROR_INSTRUCTION_SET") or SUPPORTED[0]
 if INSTRUCTION_SET not in SUPPORTED:
     raise ImportError(

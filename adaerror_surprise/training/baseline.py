@@ -4,7 +4,6 @@ The biases' penalties are chosen by empirical Bayes.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +36,8 @@ class Pattern:
     held_out: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     shards: Shards = ALONE
 
-    @cached_property
-    def counts(self) -> list[np.ndarray]:
-        return [self.sum_partners(side, np.ones(self.shape[1 - side])) for side in (0, 1)]
+    def __post_init__(self) -> None:
+        self.counts = [self.sum_partners(side, np.ones(self.shape[1 - side])) for side in (0, 1)]
 
     def sum_entries(self, side: int, values: np.ndarray) -> np.ndarray:
         return self._sum(side, values[self.held_out], values)

@@ -90,8 +90,10 @@ class Regression:
         # A direction changes Y; its effect is the change that it makes to √W A Y.
         side, shards, root_weights = of.side, of.schedule.shards, np.sqrt(of.weights)
 
-        def dot(rows_of: int, left: np.ndarray, right: np.ndarray) -> float:
-            return float(shards.over(rows_of).sum(float(np.vdot(left, right))))
+        def dots(*pairs: tuple[int, np.ndarray, np.ndarray]) -> list[float]:
+            """Each pair comes with its side. One message serves them all."""
+            own = np.array([np.vdot(left, right) for _, left, right in pairs], float)
+            return np.where([n == 0 for n, _, _ in pairs], shards.sum(own), own).tolist()
 
         misfit = np.subtract(self.target, self.priors, out=_aligned_like(self.target))
         misfit *= of.weights * of.scales
@@ -105,15 +107,20 @@ class Regression:
         last_curvature = 0.0
         if self.last:
             last_direction, last_effect, last_curvature = self.last
-            overlap = dot(side, effect, last_effect) + _RIDGE * dot(
-                1 - side, direction, last_direction
+            effects, directions = dots(
+                (side, effect, last_effect), (1 - side, direction, last_direction)
             )
+            overlap = effects + _RIDGE * directions
             _add(direction, -overlap / last_curvature, last_direction)
             _add(effect, -overlap / last_curvature, last_effect)
             del last_direction, last_effect
         self.last = []
-        curvature = dot(side, effect, effect) + _RIDGE * dot(1 - side, direction, direction)
-        slope = dot(1 - side, downhill, direction)
+        effects, directions, slope = dots(
+            (side, effect, effect),
+            (1 - side, direction, direction),
+            (1 - side, downhill, direction),
+        )
+        curvature = effects + _RIDGE * directions
         # Once nothing is left to fit, what remains of the direction is rounding error.
         if curvature > 1e-9 * last_curvature:
             _add(self.coefficients, slope / curvature, direction)

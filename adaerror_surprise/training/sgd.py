@@ -29,7 +29,8 @@ _FLOATS_PER_CALL = 1e9
 
 
 def root_mean_square(values: np.ndarray, shards: Shards = ALONE) -> float:
-    return math.sqrt(shards.sum(sum_of_squares(values)) / shards.sum(len(values)))
+    squares, count = shards.sum(np.array([sum_of_squares(values), len(values)]))
+    return math.sqrt(squares / count)
 
 
 class Step(NamedTuple):
