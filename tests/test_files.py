@@ -189,6 +189,8 @@ def test_the_netflix_prizes_files(tmp_path):
     assert list(Ratings.from_file(tmp_path)) == list(Ratings.from_file(combined)) == expected
     assert Ratings.from_file(combined).timestamps[2] == np.datetime64("2004-01-02")
     assert Ratings.from_file(combined, timestamp=None).timestamps is None
+    combined.write_text("2024:\n14,3,2\n8,5,1\n")
+    assert list(Ratings.from_file(combined)) == [("14", "3", 2), ("8", "5", 1)]
     combined.write_text("1:\n14,3,2005-09-06\n2:\n3:\n8,,2005-05-13\n")
     with pytest.raises(ValueError, match=r"Line 5.*no rating"):
         Ratings.from_file(combined)

@@ -23,7 +23,8 @@ class ItemKNN(RatingMethod):
 
     The estimate is a baseline plus the mean of the user's deviations from it, on the `k` items of
     theirs that are most similar to this one, weighted by similarity. Only positive similarities
-    count. A similarity is a cosine over the users who rated both items.
+    count, and of equally similar items the worse rated. A similarity is a cosine over the users
+    who rated both items.
 
     Parameters
     ----------
@@ -38,7 +39,7 @@ class ItemKNN(RatingMethod):
     Attributes
     ----------
     sim : array
-        The similarities, by inner id. The diagonal is zero.
+        The similarities, by inner id.
     """
 
     _LAYOUT: ClassVar[Layout] = {**BASELINE, "sim": (np.float32, ("items", "items"))}
@@ -55,7 +56,7 @@ class ItemKNN(RatingMethod):
             means = np.bincount(data.user_codes, data.values) / np.bincount(data.user_codes)
             self.bu, self.bi = means - data.mean, np.zeros(data.n_items)
             self._level = data.mean
-        values = self._matrix(data.values / self._unit if is_raw else self._residuals())
+        values = self._matrix(data.values if is_raw else self._residuals())
         squares, ones = values.power(2), values.copy()
         ones.data[:] = 1
         pairs = [(values, values), (squares, ones), (ones, squares)] + [(ones, ones)] * (not is_raw)
@@ -69,7 +70,7 @@ class ItemKNN(RatingMethod):
             return dots
 
         self.sim = item_matrix(self, similarities, threads)
-        np.fill_diagonal(self.sim, 0)
+        np.fill_diagonal(self.sim, 1)
 
     def _matrix(self, values: np.ndarray) -> csr_array:
         """A repeated pair gets its mean."""
@@ -81,7 +82,10 @@ class ItemKNN(RatingMethod):
 
     @cached_property
     def _deviations(self) -> csr_array:
-        return self._matrix(self._residuals())
+        """Each user's are in rising order, since the kernel takes the first of equal items."""
+        matrix = self._matrix(self._residuals())
+        order = np.lexsort((matrix.data, matrix.tocoo().row))
+        return csr_array((matrix.data[order], matrix.indices[order], matrix.indptr), matrix.shape)
 
     def _interactions(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         n_items, means = self._data.n_items, np.empty(len(users), np.float32)

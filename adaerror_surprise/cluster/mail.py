@@ -61,6 +61,8 @@ class WorkerShards(Shards):
         return twin
 
     def exchange(self, message: Any, to: Iterable[int], sources: Iterable[int]) -> list[Any]:
+        if not self._own._is_open:
+            raise Aborted
         # A worker may serve several shards, and then Dask would hand over the very same arrays.
         message = copy.deepcopy(message)
         receipts = [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]

@@ -156,7 +156,7 @@ class ItemSelector(BaseEstimator):
             raise NotFittedError("This ItemSelector is not fitted yet: call fit first.")
         check_count("n", n)
         data, unseen = self._data, []
-        if isinstance(answers, pd.Series) and answers.index.isin(self.items_).all():
+        if isinstance(answers, pd.Series) and data.has_ratings:
             answers = answers.to_dict()
         if isinstance(answers, Mapping):
             unseen = [item for item, value in answers.items() if pd.isna(value) is True]

@@ -129,8 +129,8 @@ class _TextTable:
             raise ValueError(f"{name} is empty.")
         if sep is None and sum("::" in line for line in sample) > len(sample) / 2:
             sep = "::"
-        if sep is None and netflix.starts_a_film([sample[0].strip()]):
-            sep = ","
+        self._is_netflix = netflix.is_netflix(sample)
+        sep = "," if self._is_netflix else sep
         # A title can hide the separator from DuckDB, and it never guesses spaces.
         middle = min(len(sample) // 2, 20)
         for guess, skip in ((sep, 0), (sep, middle), (sep or " ", middle)):
@@ -139,10 +139,10 @@ class _TextTable:
                 break
 
     def read(self, wanted: dict[str, Any], header: bool | None) -> Table:
-        head = list(itertools.islice(self._records(), _SAMPLE_ROWS))
-        if netflix.starts_a_film(head[0][2] if head else []):
+        if self._is_netflix:
             columns = self._fetch({"user": 0, "rating": 1, "timestamp": 2}, 3, 0, self._locator(0))
             return netflix.spread_films(columns, wanted, self._locator(0))
+        head = list(itertools.islice(self._records(), _SAMPLE_ROWS))
         names, first = self._find_header(head, header)
         body = [cells for _, _, cells in head[first:]]
         # Doubled separators and empty margins make columns that hold nothing.

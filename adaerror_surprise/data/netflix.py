@@ -15,8 +15,10 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("mv_*.txt")) or sorted(folder.glob("combined_data_*.txt"))
 
 
-def starts_a_film(cells: list[str]) -> bool:
-    return len(cells) == 1 and re.fullmatch("[0-9]+:", cells[0]) is not None
+def is_netflix(first_lines: list[str]) -> bool:
+    """A title such as "2024:" above another table is not enough."""
+    text = "\n".join(map(str.strip, first_lines))
+    return re.match(r"(\d+:\n)+\d+,\d?,\d+[-/.]\d+[-/.]\d+", text) is not None
 
 
 def spread_films(
