@@ -69,13 +69,14 @@ class Threads:
 
     def each(self, work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
         """Call `work` on every task, in no fixed order."""
-        queue = list(tasks)
+        # A cancelled helper lingers in the pool, so it must reach `work` only through this list.
+        queue = [functools.partial(work, task) for task in tasks]
         pending = iter(queue)
 
         def drain() -> None:
             try:
-                for task in pending:
-                    work(task)
+                for job in pending:
+                    job()
             finally:
                 queue.clear()  # After an error or Ctrl-C, the other threads take no new task.
 

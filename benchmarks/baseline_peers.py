@@ -16,7 +16,7 @@ RANKERS = [
     (EASE(800), [peers.irspack_ease]),
     (BiVAECF(30, 50, batch_size=64), [peers.cornac_bivae]),
 ]
-SWEEPS = (100, 150, 200)
+SWEEPS = (100, 200, 300)
 
 
 def report(

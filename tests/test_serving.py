@@ -234,3 +234,19 @@ def test_lists_go_to_parquet_in_parts(split, tmp_path, monkeypatch):
         assert len(list(folder.iterdir())) == n_files + 1
     with pytest.raises(ValueError, match="not empty"):
         model.recommend_many(to_parquet=folder)
+
+
+@pytest.mark.parametrize("kind", [AdaErrorSVD, AdaErrorTopN])
+def test_a_long_row_moves_only_by_what_changed(kind, split, monkeypatch):
+    monkeypatch.setattr("adaerror_surprise.estimators.factor_model._SHORT_ROW", 0)
+    model = kind(8, random_state=0).fit(split[0])
+    top = split[0].to_frame()["item"].mode()[0]
+    user, item, rating = next(row for row in split[0] if row[1] == top and row[2] > 3)
+    before = model.predict(user, item, clip=False).est
+    assert model.partial_fit([(user, item, rating)]).predict(
+        user, item, clip=False
+    ).est == pytest.approx(before, abs=1e-5)
+    if kind is AdaErrorSVD:
+        assert (
+            model.partial_fit([(user, item, 1)]).predict(user, item, clip=False).est < before - 0.02
+        )

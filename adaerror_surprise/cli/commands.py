@@ -76,13 +76,15 @@ def predict(options: Namespace) -> None:
     if options.one_item is None:
         options.no_ratings = options.no_times = True
         options.duplicates = "keep"
-        pairs = _read(options).to_frame()
-        users, items = pairs["user"], pairs["item"]
+        pairs = _read(options)
+        users = pd.Categorical.from_codes(pairs.user_codes, pairs.users.ids)
+        items = pd.Categorical.from_codes(pairs.item_codes, pairs.items.ids)
     table = pd.DataFrame(
         {"user": users, "item": items, "estimate": model.predict_many(users, items)}
     )
     kinds = 2 * (model.data_.users.codes(users) < 0) + (model.data_.items.codes(items) < 0)
-    table["unknown"] = pd.Index([*UNKNOWN_SIDES[0], *UNKNOWN_SIDES[1]]).fillna("").take(kinds)
+    labels = [label or "" for pair in UNKNOWN_SIDES for label in pair]
+    table["unknown"] = pd.Categorical.from_codes(kinds, labels)
     emit(_titled(table, "item", options), options)
 
 

@@ -45,7 +45,18 @@ class _Dialect(NamedTuple):
 def open_table(
     path: Path, wanted: dict[str, Any], sep: str | None, header: bool | None, encoding: str
 ) -> Iterator[Table]:
-    """Read the wanted columns. Rows can be located until the context ends."""
+    """Read the wanted columns. They last, and rows can be located, until the context ends."""
+    with _read_table(path, wanted, sep, header, encoding) as (columns, locate):
+        pa.default_memory_pool().release_unused()
+        yield columns, locate
+    columns.clear()
+    pa.default_memory_pool().release_unused()  # Arrow would keep more than the ratings take.
+
+
+@contextlib.contextmanager
+def _read_table(
+    path: Path, wanted: dict[str, Any], sep: str | None, header: bool | None, encoding: str
+) -> Iterator[Table]:
     sources = netflix.files_in(path) if path.is_dir() else [path]
     if not sources or path.suffix.lower() in (".parquet", ".pq"):
         yield _read_parquet(path, wanted)

@@ -22,6 +22,7 @@ from .saving import FACTORS, Layout, Saveable
 
 FACTOR_LAYOUT: Layout = {**FACTORS, "_noise": (np.float32, ("rows",))}
 _REFIT_SHARE = 0.1  # A row with this share of new entries is solved afresh, and others are nudged.
+_SHORT_ROW = 200  # So is one with a changed entry, up to this length.
 _MOST_SWEEPS = 8
 
 
@@ -45,6 +46,10 @@ class FactorModel(Newcomers, Neighbours, Saveable):
 
     def _adopt(self, data: Ratings) -> None:
         """Replace the fitted arrays by copies that cover the new data's users and items."""
+        raise NotImplementedError
+
+    def _changes(self, rows: np.ndarray, old_values: np.ndarray) -> np.ndarray:
+        """Return the entry values whose nudge turns the old values into these rows' own."""
         raise NotImplementedError
 
     def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
@@ -101,7 +106,11 @@ class FactorModel(Newcomers, Neighbours, Saveable):
         model = copy.copy(self)
         with Threads(1):
             model._adopt(data)
-            model._refit_rows(added, (old.user_codes[replaced], old.item_codes[replaced]))
+            keys = pd.Index(data.pair_keys(data.user_codes[added], data.item_codes[added]))
+            places = keys.get_indexer(
+                data.pair_keys(old.user_codes[replaced], old.item_codes[replaced])
+            )
+            model._refit_rows(added, added.start + places, old.values[replaced])
         # As if the new rows had had their present loss all along.
         noise = (model._losses(data, added) * max(len(self.history_), 1)).astype(np.float32)
         model._noise = np.append(np.delete(self._noise, replaced), noise)
@@ -109,24 +118,32 @@ class FactorModel(Newcomers, Neighbours, Saveable):
         self.__dict__ = model.__dict__
         return self
 
-    def _refit_rows(self, added: slice, changed: tuple[np.ndarray, np.ndarray]) -> None:
+    def _refit_rows(self, added: slice, changed: np.ndarray, old_values: np.ndarray) -> None:
+        """`changed` is those of the added rows that replace one with `old_values`."""
         data, plans = self._data, []
+        news = self._entry_values(data.values[added], 0).copy()
+        news[changed - added.start] = self._changes(changed, old_values)
         codes = (data.user_codes, data.item_codes)
         for side in (0, 1):
-            counts = np.bincount(codes[side], minlength=data.shape[side])
-            n_new = np.bincount(codes[side][added], minlength=data.shape[side])
+            counts = ordering.count_by(codes[side], data.shape[side])
+            n_new = ordering.count_by(codes[side][added], data.shape[side])
             afresh = n_new > _REFIT_SHARE * counts
-            afresh[changed[side]] = True
+            afresh[codes[side][changed]] |= counts[codes[side][changed]] <= _SHORT_ROW
             nudged = (n_new > 0) & ~afresh
             entries = np.flatnonzero(afresh.take(codes[side]))
-            new_entries = added.start + np.flatnonzero(nudged.take(codes[side][added]))
+            whole_rows = self._group(side, entries, self._entry_values(data.values[entries], 0))
+            entries = np.flatnonzero(nudged.take(codes[side][added]))
             plans.append(
-                (self._group(side, entries), self._group(side, new_entries), counts - n_new)
+                (
+                    whole_rows,
+                    self._group(side, added.start + entries, news[entries]),
+                    counts - n_new,
+                )
             )
 
         n_sweeps = 2 + round(_MOST_SWEEPS * (1 - added.start / len(data)))
         for sweep in range(n_sweeps):
-            for side, ((solved, whole), (moved, news), old_counts) in enumerate(plans):
+            for side, ((solved, whole), (moved, fresh), old_counts) in enumerate(plans):
                 # A nudge counts its entries, so it happens once; by then new partners are in place.
                 nudges = sweep == n_sweeps - 1 and len(moved) > 0
                 if not (nudges or len(solved)):
@@ -134,17 +151,22 @@ class FactorModel(Newcomers, Neighbours, Saveable):
                 fold_in = self._fold_in(side)
                 self._set_rows(side, solved, fold_in.solve(whole))
                 if nudges:
-                    rows = fold_in.nudge(news, self._rows(side, moved), old_counts[moved])
+                    rows = fold_in.nudge(fresh, self._rows(side, moved), old_counts[moved])
                     self._set_rows(side, moved, rows)
 
-    def _group(self, side: int, entries: np.ndarray) -> tuple[np.ndarray, Entries]:
+    def _group(
+        self, side: int, entries: np.ndarray, values: np.ndarray
+    ) -> tuple[np.ndarray, Entries]:
         """Return the rows that these entries belong to, and the entries by row."""
         data = self._data
         own, other = (data.user_codes, data.item_codes)[:: 1 - 2 * side]
-        starts, order = ordering.group_by(own[entries], entries.astype(np.int32), data.shape[side])
+        starts, order = ordering.group_by(
+            own[entries], np.arange(len(entries), dtype=np.int32), data.shape[side]
+        )
         rows = np.flatnonzero(np.diff(starts))
-        values = self._entry_values(data.values[order], len(order))
-        return rows, Entries(np.append(starts[rows], starts[-1]), other[order], values)
+        return rows, Entries(
+            np.append(starts[rows], starts[-1]), other[entries[order]], values[order]
+        )
 
     def noise_report(self, by: str | None = None) -> pd.DataFrame:
         """Return the training rows with their accumulated loss as `noise`, noisiest first.

@@ -71,7 +71,8 @@ class Ranker(Recommender):
     ) -> Prediction:
         """Return the item's percentile for the user, with the raw score in `details`."""
         prediction = super().predict(uid, iid, None if r_ui is None else 1.0, clip)
-        self._annotate([prediction], *self._codes([uid], [iid]))
+        codes = np.array([[self._data.users.code(uid)], [self._data.items.code(iid)]], np.int32)
+        self._annotate([prediction], *codes)
         if verbose:
             print(prediction)
         return prediction

@@ -87,6 +87,11 @@ class SgdRatingModel(FactorModel, RatingSettings):
             self._rules = np.array([users._replace(bias_level=users.bias_level + shift), items])
         self._data = data
 
+    def _changes(self, rows: np.ndarray, old_values: np.ndarray) -> np.ndarray:
+        data = self._data
+        estimates = self._estimates(data.user_codes[rows], data.item_codes[rows])
+        return estimates + data.values[rows] - old_values
+
     def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
         return (
             data.values[rows] - self._estimates(data.user_codes[rows], data.item_codes[rows])

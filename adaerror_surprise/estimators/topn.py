@@ -146,6 +146,10 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
         self.pu, self.qi = grown(self.pu, data.n_users), grown(self.qi, data.n_items)
         self._data = data
 
+    def _changes(self, rows: np.ndarray, old_values: np.ndarray) -> np.ndarray:
+        now, before = (self._entry_values(v, 0) for v in (self._data.values[rows], old_values))
+        return np.maximum(now - before, 0)
+
     def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
         scores = self._pair_scores(data.user_codes[rows], data.item_codes[rows])
         # Users and items each visit a positive once in an epoch.

@@ -64,6 +64,7 @@ class KFold(Splitter):
     def _masks(self, data: Ratings) -> Masks:
         check_count("n_splits", self.n_splits, 2, max(len(data), 2))
         folds = np.arange(len(data)) * self.n_splits // len(data)
+        folds = folds.astype(np.min_scalar_type(self.n_splits))  # A shuffle waits on memory.
         if self.shuffle:
             generator_from(self.random_state).shuffle(folds)
         return ((folds != fold, folds == fold) for fold in range(self.n_splits))

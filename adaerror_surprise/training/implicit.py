@@ -140,17 +140,23 @@ class ImplicitLearner(TopNLearner):
         return guess / _CUTOFF_RATIO ** np.average(steps, weights=votes)
 
     def _epoch(self, step_scale: float) -> Record:
-        losses = [self._half_epoch(side, step_scale) for side in (0, 1)]
+        # What each side's factors must be multiplied by to be plain again. That waits for the end.
+        back = [np.eye(self._factors[0].shape[1])] * 2
+        losses = [self._half_epoch(side, step_scale, back) for side in (0, 1)]
+        for factors, matrix in zip(self._factors, back, strict=True):
+            transform(factors, matrix, self._threads)
         return {"train_loss": losses[-1] / self._n_trained, "penalty": self._cutoff}
 
-    def _half_epoch(self, side: int, step_scale: float) -> float:
+    def _half_epoch(self, side: int, step_scale: float, back: list[np.ndarray]) -> float:
         threads, (moving, fixed) = self._threads, self.sgd.sides[:: 1 - 2 * side]
         products = gram(fixed.factors, np.sqrt(self._row_weights[1 - side]), threads)
+        products = back[1 - side].T @ products @ back[1 - side]
         if not np.isfinite(products).all():
             return np.inf
         root, inverse_root = square_roots(products / self._positive_weight, self._cutoff)
-        transform(moving.factors, root, threads)
-        transform(fixed.factors, inverse_root, threads)
+        transform(moving.factors, back[side] @ root, threads)
+        transform(fixed.factors, back[1 - side] @ inverse_root, threads)
+        back[side], back[1 - side] = inverse_root, root
 
         fixed.rows["rate"] = 0
         moving.rows["rate"] = step_scale / self._row_weights[side]
@@ -161,10 +167,7 @@ class ImplicitLearner(TopNLearner):
             steepest = float(curvatures.max()) * self._most_confidence * _FIRST_STEP
             moving.rows["rate"] /= max(steepest / _STABLE_STEP, 1)
         shifts = self._rng.permutation(self.sgd.schedule.n_groups)
-        loss = self.sgd.run_epoch(self._step, shifts, threads)
-        transform(moving.factors, inverse_root, threads)
-        transform(fixed.factors, root, threads)
-        return loss
+        return self.sgd.run_epoch(self._step, shifts, threads)
 
     def _current(self) -> tuple[np.ndarray, np.ndarray]:
         return self._factors[0], self._factors[1]

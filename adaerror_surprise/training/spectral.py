@@ -24,7 +24,13 @@ def noise_level(n_entries: int, shape: tuple[int, int]) -> float:
 def transform(rows: np.ndarray, matrix: np.ndarray, threads: Threads) -> None:
     """Multiply the rows by the matrix, in place."""
     matrix = matrix.astype(np.float32)
-    threads.each(lambda part: np.matmul(rows[part], matrix, out=rows[part]), _chunks(len(rows)))
+
+    def multiply(chunk: slice) -> None:
+        for first in range(*chunk.indices(len(rows))[:2], _CHUNK_ROWS):  # These stay in cache.
+            part = rows[first : min(first + _CHUNK_ROWS, chunk.stop)]
+            part[...] = part @ matrix
+
+    threads.each(multiply, _chunks(len(rows)))
 
 
 def gram(rows: np.ndarray, root_weights: np.ndarray, threads: Threads) -> np.ndarray:
