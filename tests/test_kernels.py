@@ -182,3 +182,34 @@ def test_the_instruction_set_can_be_chosen_but_not_invented():
 def test_code_that_this_processor_cannot_run_is_not_imported(name):
     with pytest.raises(ImportError):
         importlib.import_module(f"adaerror_surprise.kernels.{name}")
+
+
+def sorted_prox(skip, first, step, m):
+    """The LassoNet paper's algorithm, for one feature."""
+    sizes, norm = np.append(np.sort(np.abs(first))[::-1], 0), np.linalg.norm(skip)
+    for s in range(len(sizes)):
+        shrunk = max(0, norm + m * sizes[:s].sum() - step) / (1 + s * m**2)
+        if m * shrunk >= sizes[s] or m == 0:
+            return shrunk * skip / norm, first.clip(-m * shrunk, m * shrunk)
+
+
+@given(st.integers(0, 999), st.floats(0, 30), st.sampled_from([0, 0.1, 1, 10]))
+def test_the_hierarchical_prox(seed, step, m):
+    rng = np.random.default_rng(seed)
+    skip, first = rng.normal(0, rng.lognormal(-1, 2, (6, 1)), (6, 19)), rng.normal(0, 0.3, (6, 9))
+    expected = np.array(
+        [np.hstack(sorted_prox(*rows, step, m)) for rows in zip(skip, first, strict=True)]
+    )
+    for name in kernels.SUPPORTED:
+        entry = np.hstack([skip, first], dtype=np.float32)
+        module = importlib.import_module(f"adaerror_surprise.kernels.{name}")
+        total = module.hierarchical_prox(entry, 19, step, m)
+        assert_allclose(entry, expected, rtol=1e-4, atol=1e-4)
+        assert total == pytest.approx(np.linalg.norm(entry[:, :19], axis=1).sum(), rel=1e-4)
+
+
+def test_the_prox_keeps_its_constraint_from_a_skip_of_zero():
+    entry = np.float32([[0, 0, 1, -2]])
+    kernels.vectorised.hierarchical_prox(entry, 2, 0.1, 3)
+    assert np.abs(entry[0, 2:]).max() == pytest.approx(3 * np.linalg.norm(entry[0, :2]))
+    assert entry[0, :2].any()

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, MultiTaskLasso
 from sklearn.pipeline import make_pipeline
@@ -12,39 +10,9 @@ from adaerror_surprise.cold_start import LassoNet
 
 torch = pytest.importorskip("torch")
 
-from adaerror_surprise.cold_start.network import Network, hierarchical_prox  # noqa: E402
+from adaerror_surprise.cold_start.network import Network  # noqa: E402
 
 QUICK = {"hidden_layer_sizes": (16,), "path_multiplier": 1.2, "random_state": 0, "n_jobs": 1}
-
-
-def sorted_prox(skip, first, step, m):
-    """The paper's algorithm, for one feature."""
-    sizes, norm = np.append(np.sort(np.abs(first))[::-1], 0), np.linalg.norm(skip)
-    for s in range(len(sizes)):
-        shrunk = max(0, norm + m * sizes[:s].sum() - step) / (1 + s * m**2)
-        if m * shrunk >= sizes[s] or m == 0:
-            return shrunk * skip / norm, first.clip(-m * shrunk, m * shrunk)
-
-
-@given(st.integers(0, 999), st.floats(0, 30), st.sampled_from([0, 0.1, 1, 10]))
-def test_the_prox_is_the_papers(seed, step, m):
-    rng = np.random.default_rng(seed)
-    skip, first = rng.normal(0, rng.lognormal(-1, 2, (6, 1)), (6, 3)), rng.normal(0, 0.3, (6, 9))
-    ours = torch.tensor(skip), torch.tensor(first)
-    norms = hierarchical_prox(*ours, step, m)
-    expected = zip(
-        *(sorted_prox(*rows, step, m) for rows in zip(skip, first, strict=True)), strict=True
-    )
-    for found, rows in zip(ours, expected, strict=True):
-        assert_allclose(found, rows, atol=1e-9)
-    assert_allclose(norms, ours[0].norm(dim=1), atol=1e-9)
-
-
-def test_the_prox_keeps_its_constraint_from_a_skip_of_zero():
-    skip, first = torch.zeros(1, 2), torch.tensor([[1.0, -2.0]])
-    hierarchical_prox(skip, first, 0.1, 3)
-    assert first.abs().max() == pytest.approx(3 * skip.norm())
-    assert skip.norm() > 0
 
 
 @pytest.mark.parametrize("hidden", [(5,), (4, 6)])

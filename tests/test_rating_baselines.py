@@ -180,3 +180,11 @@ def test_item_knn_cosine_is_over_shared_users():
     assert model.sim[0, 1] == pytest.approx((5 * 3 + 2 * 4) / np.hypot(5, 2) / np.hypot(3, 4))
     # y and z share one user, so y is z's nearest, and b's deviation on it is +1.
     assert model.predict("b", "z").est == pytest.approx(3 + 1)
+
+
+@pytest.mark.parametrize(("ties", "expected"), [("first", 5), ("lowest", 1)])
+def test_item_knn_ties(ties, expected):
+    data = Ratings.from_arrays(list("aaabb"), list("xyzxy"), [4, 2, 3, 5, 1])
+    assert ItemKNN(1, similarity="cosine", ties=ties).fit(data).predict(
+        "b", "z"
+    ).est == pytest.approx(expected)

@@ -23,8 +23,7 @@ class ItemKNN(RatingMethod):
 
     The estimate is a baseline plus the mean of the user's deviations from it, on the `k` items of
     theirs that are most similar to this one, weighted by similarity. Only positive similarities
-    count, and of equally similar items the worse rated. A similarity is a cosine over the users
-    who rated both items.
+    count. A similarity is a cosine over the users who rated both items.
 
     Parameters
     ----------
@@ -35,6 +34,9 @@ class ItemKNN(RatingMethod):
         LassoNet study.
     shrinkage : float
         For "pearson_baseline", n shared users scale a similarity by (n − 1) / (n − 1 + shrinkage).
+    ties : {"first", "lowest"}
+        Of equally similar items, take the first in the data or the lowest rated. With "cosine", any
+        two items that share one user have a similarity of 1, so this matters for rare items.
 
     Attributes
     ----------
@@ -49,6 +51,7 @@ class ItemKNN(RatingMethod):
     _: KW_ONLY
     similarity: str = choice("pearson_baseline", "cosine")
     shrinkage: float = number(100)
+    ties: str = choice("first", "lowest")
 
     def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
         is_raw = self.similarity == "cosine"
@@ -82,8 +85,9 @@ class ItemKNN(RatingMethod):
 
     @cached_property
     def _deviations(self) -> csr_array:
-        """Each user's are in rising order, since the kernel takes the first of equal items."""
         matrix = self._matrix(self._residuals())
+        if self.ties == "first":
+            return matrix
         order = np.lexsort((matrix.data, matrix.tocoo().row))
         return csr_array((matrix.data[order], matrix.indices[order], matrix.indptr), matrix.shape)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import pickle
 import queue
 import threading
 from collections import defaultdict
@@ -63,9 +64,8 @@ class WorkerShards(Shards):
     def exchange(self, message: Any, to: Iterable[int], sources: Iterable[int]) -> list[Any]:
         if not self._own._is_open:
             raise Aborted
-        # A worker may serve several shards, and then Dask would hand over the very same arrays.
-        message = copy.deepcopy(message)
+        message = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)  # Faster than Dask's own way.
         receipts = [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]
         for receipt in receipts:  # They keep the messages in order, and tell of a failure.
             self._own.wait_for(receipt.result)
-        return [self._own.get(f"{self._channel}/{n}") for n in sources]
+        return [pickle.loads(self._own.get(f"{self._channel}/{n}")) for n in sources]

@@ -1,42 +1,13 @@
-"""LassoNet's residual network, its slopes, and the hierarchical proximal step."""
+"""LassoNet's residual network, its slopes and its steps."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from .. import kernels
 from ..neural import dense_layers, torch
 
 _MOMENTUM = 0.9
-
-
-def hierarchical_prox(
-    skip: torch.Tensor, first: torch.Tensor, step: float, hierarchy: float
-) -> torch.Tensor:
-    """Shrink each feature's row of `skip`, clip its row of `first`, and return the new norms.
-
-    This is the nearest point, under the penalty step × ‖skip‖, with max abs(first) ≤ M ‖skip‖. The
-    new norm t solves t − M Σ (abs(first) − M t)₊ = ‖skip‖ − step. The left side is concave and
-    piecewise linear, so Newton's method ends exactly, in a few passes and with no sort.
-    """
-    norms, sizes = torch.linalg.vector_norm(skip, dim=1, keepdim=True), first.abs()
-    wanted = norms - step
-    shrunk, n_clipped = wanted.clamp(min=0), None
-    for _ in range(first.shape[1] + 1):
-        limits = hierarchy * shrunk
-        excess = (sizes - limits).clamp_(min=0)
-        total = excess.sum(1, keepdim=True)
-        counts = excess.sign_().sum(1, keepdim=True)
-        if n_clipped is not None and torch.equal(counts, n_clipped):
-            break
-        n_clipped = counts
-        move = (wanted + hierarchy * total - shrunk) / (1 + hierarchy**2 * counts)
-        shrunk = shrunk + move.clamp_(min=0)
-    skip.mul_(shrunk / norms.clamp(min=1e-30))
-    # A skip row of zeros has no direction to grow in, so any will do.
-    skip[:, :1] += shrunk * (norms == 0)
-    limits = hierarchy * shrunk
-    first.clamp_(-limits, limits)
-    return shrunk[:, 0]
 
 
 class Network:
@@ -106,6 +77,11 @@ class Network:
             weights.sub_(
                 torch.add(weights.grad, velocity, alpha=_MOMENTUM, out=velocity), alpha=rate
             )
+
+    def shrink(self, step: float, hierarchy: float) -> float:
+        """Take the proximal step, and return the sum of the skip weights' norms."""
+        entry = self.entry.numpy()
+        return kernels.vectorised.hierarchical_prox(entry, self._n_outputs, step, hierarchy)
 
     def keep(self, rows: torch.Tensor) -> None:
         """Drop the other features for good."""

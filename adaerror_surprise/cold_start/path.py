@@ -9,7 +9,7 @@ import numpy as np
 
 from ..neural import generator_for, torch
 from ..training.driver import DivergenceError, Record
-from .network import Network, hierarchical_prox
+from .network import Network
 
 _FIRST_SHRINKAGE = 2e-5  # Of the weakest feature, in one epoch at the first λ.
 _MOST_REUSES, _STALE = 5, 0.02
@@ -104,7 +104,7 @@ class Path:
         settings, network, n = self._settings, self.network, self._n_train
         inputs, targets = self._inputs[self._judged], self.targets[self._judged]
         errors_then, due = targets, 0
-        norms, best, best_epoch = network.skip.norm(dim=1), math.inf, 0
+        norms, best, best_epoch = float(network.skip.norm(dim=1).sum()), math.inf, 0
         for epoch in range(most + 1):
             errors = network.forward(inputs).sub_(targets)
             size = float(torch.linalg.vector_norm(errors))
@@ -113,7 +113,7 @@ class Path:
                 raise DivergenceError(
                     f"The fit diverged at λ = {penalty:g}. Lower learning_rate, or standardize."
                 )
-            objective = loss + penalty * float(norms.sum())
+            objective = loss + penalty * norms
             if objective < settings.tol * best:
                 best, best_epoch = objective, epoch
             if epoch == most or epoch - best_epoch >= patience:
@@ -125,8 +125,7 @@ class Path:
                 )
                 network.backward(self._inputs[:n])
             move()
-            step = penalty * settings.learning_rate
-            norms = hierarchical_prox(network.skip, network.first, step, settings.M)
+            norms = network.shrink(penalty * settings.learning_rate, settings.M)
         return loss, epoch
 
     def _impute(self, missing: torch.Tensor) -> float:

@@ -65,3 +65,6 @@ def neighbour_means(
 def solve_lasso(
     gram: np.ndarray, first: int, l1: float, l2: float, max_iter: int, tol: float, out: np.ndarray
 ) -> None: ...
+def hierarchical_prox(
+    entry: np.ndarray, n_outputs: int, step: float, hierarchy: float
+) -> float: ...

@@ -16,7 +16,7 @@ from adaerror_surprise.metrics import evaluate
 
 MODELS = {
     "BiVAECF": BiVAECF(30, 400, 0.0025329, batch_size=64, anneal=False),
-    "ItemKNN": ItemKNN(20, similarity="cosine"),
+    "ItemKNN": ItemKNN(20, similarity="cosine", ties="lowest"),
     "MF": RSVD(150, 20, True, init_std_dev=0.01, lr_all=0.0083717, reg_all=0.02, shuffle=False),
     "BPR": BPR(120, 100, 0.009891, 0.01),
 }
