@@ -92,7 +92,7 @@ def test_popularity_and_candidates(ratings):
     "bad",
     [
         {"n_items": 0},
-        {"n_items": 999},
+        {"n_items": 400},
         {"method": "best"},
         {"candidates": [3]},
         {"threshold": 9},

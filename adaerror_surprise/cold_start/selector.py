@@ -34,6 +34,7 @@ class ItemSelector(BaseEstimator):
     Parameters
     ----------
     n_items : int
+        At most 500.
     method : {"greedy", "popular", "lassonet", "completed", "imputed"}
         "greedy" adds the item whose answers best predict which others a user likes. "popular" takes
         the most rated. The rest rank items by `LassoNet`, on at most 5,000 users, and need the
@@ -69,7 +70,7 @@ class ItemSelector(BaseEstimator):
     4
     """
 
-    n_items: int = count(10, 1, MOST_CANDIDATES)
+    n_items: int = count(10, 1, _CANDIDATES)
     method: str = choice(*METHODS)
     _: KW_ONLY
     candidates: Iterable[Hashable] | int | None = None
@@ -110,7 +111,7 @@ class ItemSelector(BaseEstimator):
         """Return their codes, the most rated first."""
         codes = np.argsort(-answers.n_seen, kind="stable")
         if self.candidates is None:
-            codes = codes[: max(_CANDIDATES, self.n_items)]
+            codes = codes[:_CANDIDATES]
         elif isinstance(self.candidates, Integral):
             check_count("candidates", self.candidates, 1)
             codes = codes[: int(self.candidates)]
