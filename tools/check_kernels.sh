@@ -39,7 +39,7 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], se
     done
     PYTHONHOME=$work/arm/usr PYTHONPATH=arm/packages LD_LIBRARY_PATH=$work/arm/usr/lib/aarch64-linux-gnu:$work/arm/lib/aarch64-linux-gnu \
       qemu-aarch64 -cpu cortex-a72 -L arm "arm/usr/bin/python$version" "${tests[@]:0:3}" \
-      tests/test_{kernels,ranking_baselines}.py -k "not (BiVAE or import or pytorch or defaults)"
+      tests/test_{kernels,ranking_baselines}.py -k "not (BiVAE or invented or pytorch or defaults)"  # No subprocesses.
     ;;
   *)
     echo "Give clang, sanitize or arm." >&2

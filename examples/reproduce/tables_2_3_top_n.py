@@ -17,6 +17,7 @@ METHODS = {
     "SLIM": SLIM,
     "AoBPR": AoBPR,
     "Algorithm 2": AdaErrorTopN.paper,
+    "Algorithm 2, μ by size": partial(AdaErrorTopN.paper, reg_all=None),
     "Algorithm 2, our λ and μ": partial(AdaErrorTopN, 100, 100, all_cells=True, loss="exponential"),
     "AdaErrorTopN": AdaErrorTopN,
 }
