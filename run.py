@@ -28,7 +28,8 @@ def install() -> None:
     if stamp.exists() and stamp.read_text() == digest:
         return
     print("Installing into .venv and compiling; this takes a minute or two.", file=sys.stderr)
-    venv.create(VENV, with_pip=True)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True)
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "-e", ".[test]"], cwd=ROOT):
         sys.exit("The installation failed. It needs Python 3.11 or later and a C compiler.")
     stamp.write_text(digest)
