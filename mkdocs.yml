@@ -1,7 +1,7 @@
 site_name: adaerror_surprise
 theme:
-  name: material
-  font: false
+  name: readthedocs
+  highlightjs: false  # It would be fetched from elsewhere.
 nav:
   - Quick start: index.md
   - from-surprise.md
@@ -23,8 +23,6 @@ nav:
 validation:
   omitted_files: warn
   anchors: warn
-markdown_extensions:
-  - pymdownx.superfences
 plugins:
   - search
   - mkdocstrings:

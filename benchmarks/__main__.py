@@ -1,6 +1,5 @@
 """Install the peers, then print the tables of docs/benchmarks.md. Arguments choose tables."""
 
-import importlib
 import importlib.util
 import os
 import subprocess
@@ -46,4 +45,6 @@ if __name__ == "__main__":
     install_peers()
     for name in sys.argv[1:] or TABLES:
         print(f"\n## {name}", flush=True)
-        importlib.import_module(f"benchmarks.{TABLES[name]}").main()
+        # Each in its own process: Dask, for one, leaves OMP_NUM_THREADS=1 behind.
+        script = f"from benchmarks.{TABLES[name]} import main; main()"
+        subprocess.check_call([sys.executable, "-c", script])

@@ -1,4 +1,4 @@
-"""Time and peak memory up to the Netflix Prize's size, and on lopsided data. It needs 12 GB."""
+"""Time and peak memory up to the Netflix Prize's size, and on lopsided data. It needs 16 GB."""
 
 import multiprocessing
 import re
@@ -57,8 +57,8 @@ def rank_500(folder: Path) -> None:
     """Fewer epochs than the default, but every phase, and so the same peak."""
     short = {"n_epochs": 16, "final_epochs": 4, "early_stopping": True}
     data = Ratings.from_file(folder / "train.csv")
-    model, time = timed(lambda: AdaErrorSVD(500, random_state=0, **short).fit(data))
-    print(f"\nRank 500, {len(model.history_)} epochs: {time:.0f} s, {peak()}.", flush=True)
+    model = AdaErrorSVD(500, random_state=0, **short).fit(data)
+    print(f"\nRank 500 peaks at {peak()} over {len(model.history_)} epochs.", flush=True)
 
 
 def against_libmf(folder: Path) -> None:

@@ -20,6 +20,7 @@ def measure(model: Any, name: str) -> tuple[float, float]:
     results = []
     for seed in range(N_SPLITS):
         train, test = split(load(name), seed)
+        model.n_jobs = 1
         seconds = timed(functools.partial(model.set_params(random_state=seed).fit, train))[1]
         scores = evaluate(model, test, "ndcg@10" if isinstance(model, Ranker) else "rmse")
         results.append((*scores.values(), seconds))
