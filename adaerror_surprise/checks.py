@@ -32,6 +32,11 @@ def check_choice(name: str, value: Any, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_function(name: str, value: Any) -> None:
+    if not callable(value):
+        raise ValueError(f"{name} must be a function, not {value!r}.")
+
+
 def check_sizes(name: str, value: Any) -> None:
     """Check the widths of a network's hidden layers."""
     if not isinstance(value, list | tuple) or not value:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Seed, check_n_jobs, generator_from
+from ..checks import Seed, check_function, check_n_jobs, generator_from
 from ..data import Ratings
 from ..estimators.ranker import Ranker
 from ..estimators.saving import Saveable
@@ -14,11 +14,6 @@ from ..parameters import check_parameters, choice, number, parameter
 from ..threads import Threads, thread_count
 from ..training.driver import Record, history_frame
 from ..training.topn_settings import Positives
-
-
-def _check_function(name: str, value: Any) -> None:
-    if not callable(value):
-        raise ValueError(f"{name} must be a function, not {value!r}.")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -45,7 +40,7 @@ class Method(Saveable):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WithEpochs:
-    callback: Callable[[Any, Record], object] | None = parameter(None, _check_function)
+    callback: Callable[[Any, Record], object] | None = parameter(None, check_function)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

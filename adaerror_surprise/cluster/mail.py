@@ -64,7 +64,7 @@ class WorkerShards(Shards):
     def exchange(self, message: Any, to: Iterable[int], sources: Iterable[int]) -> list[Any]:
         if not self._own._is_open:
             raise Aborted
-        message = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)  # Faster than Dask's own way.
+        message = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)  # Also a copy, for a shard nearby.
         receipts = [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]
         for receipt in receipts:  # They keep the messages in order, and tell of a failure.
             self._own.wait_for(receipt.result)

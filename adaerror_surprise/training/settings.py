@@ -4,7 +4,15 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ..checks import MOST_FACTORS, Seed, check_choice, check_count, check_n_jobs, check_number
+from ..checks import (
+    MOST_FACTORS,
+    Seed,
+    check_choice,
+    check_count,
+    check_function,
+    check_n_jobs,
+    check_number,
+)
 from .driver import Record
 from .search import Stopping
 
@@ -55,8 +63,8 @@ class SgdSettings:
             check_number("validation_fraction", self.validation_fraction, 0, 0.5)
         check_choice("early_stopping", self.early_stopping, (None, True, False))
         check_n_jobs(self.n_jobs)
-        if self.callback is not None and not callable(self.callback):
-            raise ValueError(f"callback must be a function, not {self.callback!r}.")
+        if self.callback is not None:
+            check_function("callback", self.callback)
         if self.lr_all is not None and self.ada_lambda is not None:
             raise ValueError("lr_all and ada_lambda both set the first step: give only one.")
         if self.early_stopping and self.validation_fraction == 0:
