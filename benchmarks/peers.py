@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from adaerror_surprise import Ratings
 from adaerror_surprise.baselines import Popular
-from adaerror_surprise.scoring.catalogue import RowScorer
+from adaerror_surprise.scoring.scorers import RowScorer
 
 from .als import fit_als, positives
 

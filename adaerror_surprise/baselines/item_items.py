@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 
 from ..estimators.newcomers import Newcomers
 from ..kernels.sparse import product, sparse_rows
-from ..scoring.catalogue import RowScorer
+from ..scoring.scorers import RowScorer
 from ..threads import Threads
 from .method import RankingMethod
 

@@ -9,7 +9,7 @@ from ..data import Ratings
 from ..estimators.newcomers import Newcomers
 from ..estimators.ranker import POSITIVES
 from ..estimators.saving import Layout
-from ..scoring.catalogue import RowScorer
+from ..scoring.scorers import RowScorer
 from ..threads import Threads
 from .method import RankingMethod
 

@@ -9,7 +9,7 @@ from ..estimators.neighbours import Neighbours
 from ..estimators.rating_checks import check_ratings
 from ..estimators.saving import FACTORS, Layout
 from ..kernels import pair_dots
-from ..scoring.catalogue import FactorScorer, RowScorer, Scorer
+from ..scoring.scorers import FactorScorer, RowScorer, Scorer
 from ..training.baseline import Pattern, fit_baseline
 from .method import Method
 

@@ -76,5 +76,5 @@ def _summary(part: Ratings | None) -> tuple[Ratings, int] | None:
 
 
 def _recode(part: Ratings, items: IdMap, mean: float, value_range: tuple[float, float]) -> Ratings:
-    item_codes = items.codes(part.items.ids)[part.item_codes]
+    item_codes = items.codes_of(part.items)[part.item_codes]
     return replace(part, items=items, item_codes=item_codes)._assume(mean, value_range)

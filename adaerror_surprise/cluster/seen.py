@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import kernels
 from ..data import Ratings
 from ..kernels import ordering
 from ..scoring.catalogue import Catalogue
+from ..scoring.shortlist import Seen
 from .partitions import Partitioned
 
 
@@ -26,17 +26,19 @@ class RemoteCatalogue(Catalogue):
             )
         return bool(self.client.status == "running")
 
-    def strike_seen(self, scores: np.ndarray, users: np.ndarray) -> None:
-        super().strike_seen(scores, users)
+    def seen(self, users: np.ndarray) -> Seen:
         if not self.is_reachable():
-            return
+            return super().seen(users)
         self._groups = self._groups or self.client.map(_by_user, self.data.parts)
         homes = np.searchsorted(self.data.first_users, users, "right") - 1
+        rows, lists = np.full(len(users), -1, np.int32), [np.empty((2, 0), np.int32)]
         for home in np.unique(homes[users >= 0]):
-            own = users[homes == home] - self.data.first_users[home]
-            seen = self.client.submit(_seen_by, self._groups[home], own, pure=False).result()
-            places = np.where(homes == home, np.cumsum(homes == home) - 1, -1).astype(np.int32)
-            kernels.vectorised.strike_out(scores, places, *seen)
+            at = np.flatnonzero(homes == home)
+            rows[at] = rows.max() + 1 + np.arange(len(at))
+            own = users[at] - self.data.first_users[home]
+            lists.append(self.client.submit(_seen_by, self._groups[home], own, pure=False).result())
+        counts, members = map(np.concatenate, zip(*lists, strict=True))
+        return Seen(rows, np.append(0, counts).cumsum(dtype=np.int32), members)
 
 
 def _by_user(part: Ratings) -> tuple[np.ndarray, np.ndarray]:
@@ -46,4 +48,4 @@ def _by_user(part: Ratings) -> tuple[np.ndarray, np.ndarray]:
 def _seen_by(groups: tuple[np.ndarray, np.ndarray], users: np.ndarray) -> tuple[np.ndarray, ...]:
     starts, members = groups
     lists = [members[starts[user] : starts[user + 1]] for user in users]
-    return np.cumsum([0, *map(len, lists)], dtype=np.int32), np.concatenate(lists)
+    return np.diff(starts)[users], np.concatenate(lists)

@@ -9,8 +9,9 @@ from sklearn.base import clone
 
 from ..checks import Seed, check_count, check_number, generator_from
 from ..data import Ratings, as_ratings
-from ..scoring.catalogue import Catalogue, RowScorer
+from ..scoring.catalogue import Catalogue
 from ..scoring.measures import Standings, ndcg
+from ..scoring.scorers import RowScorer
 from ..threads import Threads, thread_count
 from .answers import Answers
 from .selector import ItemSelector

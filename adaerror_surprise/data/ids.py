@@ -57,11 +57,26 @@ class IdMap:
             return self._index.get_indexer(column).astype(np.int32)
         places, distinct = pd.factorize(column)
         # Missing values have the place -1, which picks the last code.
-        return np.array([*map(self.code, distinct.tolist()), UNKNOWN], np.int32)[places]
+        return np.append(self._distinct_codes(distinct.tolist()), np.int32(UNKNOWN))[places]
+
+    def codes_of(self, other: "IdMap") -> np.ndarray:
+        """Return the code of each of the other's ids, or UNKNOWN."""
+        if other is self:
+            return np.arange(len(self), dtype=np.int32)
+        if other.ids.dtype == np.int64:
+            return self.codes(other.ids)
+        return self._distinct_codes(other.ids.tolist())
+
+    def _distinct_codes(self, raw_ids: list[Hashable]) -> np.ndarray:
+        found = map(self.code_by_id.get, raw_ids, itertools.repeat(UNKNOWN))
+        codes = np.fromiter(found, np.int32, len(raw_ids))
+        missed = np.flatnonzero(codes == UNKNOWN).tolist()
+        codes[missed] = [self.code(raw_ids[n]) for n in missed]
+        return codes
 
     def extended(self, other: "IdMap") -> tuple["IdMap", np.ndarray]:
         """Return this map with the other's new ids appended, and the codes of all its ids."""
-        codes = self.codes(other.ids)
+        codes = self.codes_of(other)
         if not (new := codes == UNKNOWN).any():
             return self, codes
         codes[new] = len(self) + np.arange(new.sum())

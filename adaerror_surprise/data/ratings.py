@@ -266,7 +266,7 @@ class Ratings:
 
     def codes_in(self, other: "Ratings") -> tuple[np.ndarray, np.ndarray]:
         """Return each row's user and item by the codes of another set, or UNKNOWN."""
-        users, items = other.users.codes(self.users.ids), other.items.codes(self.items.ids)
+        users, items = other.users.codes_of(self.users), other.items.codes_of(self.items)
         return users.take(self.user_codes), items.take(self.item_codes)
 
     def __len__(self) -> int:

@@ -12,8 +12,8 @@ from ..data import Ratings, as_ratings
 from ..data.repeats import stable_order
 from ..kernels import ordering
 from ..persistence import FilePath
-from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import Entries, FoldIn
+from ..scoring.scorers import FactorScorer
 from ..threads import Threads
 from ..training.checkpoint import Checkpoint
 from .neighbours import SIDES, Neighbours

@@ -6,7 +6,7 @@ import numpy as np
 from surprise import Prediction
 
 from ..kernels import pair_dots
-from ..scoring.catalogue import FactorScorer
+from ..scoring.scorers import FactorScorer
 from ..threads import Threads, thread_count
 from ..training.topn_settings import Positives
 from .neighbours import Neighbours

@@ -11,7 +11,8 @@ import pandas as pd
 from ..checks import check_count
 from ..data.ids import IdMap, as_column
 from ..persistence import FilePath, new_folder, replacing
-from ..scoring.catalogue import Catalogue, Scorer, select_best
+from ..scoring.catalogue import Catalogue
+from ..scoring.scorers import Scorer
 from ..threads import Threads, thread_count
 from .base import Estimator
 
@@ -57,9 +58,10 @@ class Recommender(Estimator):
             Also consider the items that the user had in training.
         """
         users = np.array([self.data_.users.code(user)], np.int32)
-        best, scores = self._best(
-            users, self._length(n), self._barred(candidates, exclude), include_seen
-        )
+        catalogue, scorer, length = self._catalogue, self._scorer(), self._length(n)
+        barred = self._barred(candidates, exclude)
+        best, scores = catalogue.best(scorer, users, length, barred, include_seen)
+        scores = scores + catalogue.offsets(scorer, users)
         return listed(self._data.items, best, scores)
 
     def recommend_many(
@@ -118,19 +120,17 @@ class Recommender(Estimator):
         barred: np.ndarray | None,
         include_seen: bool,
     ) -> pd.DataFrame:
-        best, scores = np.empty((len(codes), length), np.int32), np.empty((len(codes), length))
-
-        def fill(block: slice) -> None:
-            best[block], scores[block] = self._best(codes[block], length, barred, include_seen)
-
+        catalogue, scorer = self._catalogue, self._scorer()
         with Threads(thread_count(self.n_jobs)) as threads:
-            self._catalogue.in_blocks(len(codes), fill, threads)
-        rows, places = np.nonzero(best >= 0)
+            best, scores = catalogue.lists(scorer, codes, length, threads, barred, include_seen)
+        scores = scores + catalogue.offsets(scorer, codes)[:, None]
+        found = best >= 0
+        rows, places = np.nonzero(found)
         columns = {
             "user": pd.Index(ids).infer_objects().take(rows),
-            "item": pd.Index(self._data.items.ids).take(best[rows, places]),
+            "item": pd.Index(self._data.items.ids).take(best[found]),
             "rank": places + 1,
-            "score": scores[rows, places],
+            "score": scores[found],
         }
         return pd.DataFrame(columns, copy=False)
 
@@ -148,16 +148,6 @@ class Recommender(Estimator):
         if exclude is not None:
             barred[self._data.items.codes(exclude)] = True
         return barred[:-1]
-
-    def _best(
-        self, users: np.ndarray, n: int, barred: np.ndarray | None, include_seen: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        catalogue, scorer = self._catalogue, self._scorer()
-        scores = catalogue.score(scorer, users)
-        if not include_seen:
-            catalogue.strike_seen(scores, users)
-        best, best_scores = select_best(scores, n, barred)
-        return best, best_scores + catalogue.offsets(scorer, users)[:, None]
 
 
 def listed(ids: IdMap, best: np.ndarray, scores: np.ndarray) -> list[tuple[Hashable, float]]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..data import Ratings
 from ..kernels import pair_dots, vectorised
-from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import RatingFoldIn, RowRule
+from ..scoring.scorers import FactorScorer
 from ..threads import Threads, thread_count
 from ..training.checkpoint import Checkpoint
 from ..training.rating_learner import RatingLearner, Weigh

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..data import Ratings
-from ..scoring.catalogue import FactorScorer
 from ..scoring.fold_in import RankingFoldIn
+from ..scoring.scorers import FactorScorer
 from ..threads import Threads, thread_count
 from ..training.all_cells import AllCellsLearner
 from ..training.checkpoint import Checkpoint

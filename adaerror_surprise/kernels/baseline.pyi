@@ -2,6 +2,8 @@
 
 import numpy as np
 
+TILE_ITEMS: int
+
 def run_rounds(
     sgd: object,
     step: object,
@@ -25,6 +27,14 @@ def add_partners(
 ) -> None: ...
 def one_dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> float: ...
 def select_best(scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None: ...
+def list_within_bounds(
+    shortlist: object,
+    pu: np.ndarray,
+    user_features: np.ndarray,
+    seen: object,
+    best: np.ndarray,
+    best_scores: np.ndarray,
+) -> None: ...
 def count_rivals(
     scores: np.ndarray, rows: np.ndarray, items: np.ndarray, own_scores: np.ndarray, out: np.ndarray
 ) -> None: ...

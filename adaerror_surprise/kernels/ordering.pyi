@@ -7,6 +7,16 @@ def sum_by(
     keys: np.ndarray, n_keys: int, values: np.ndarray, picks: np.ndarray | None = None
 ) -> np.ndarray: ...
 def count_by(keys: np.ndarray, n_keys: int) -> np.ndarray: ...
+def are_members(
+    groups: np.ndarray,
+    starts: np.ndarray,
+    members: np.ndarray,
+    pair_starts: np.ndarray,
+    pairs: np.ndarray,
+    values: np.ndarray,
+    n_values: int,
+) -> np.ndarray: ...
+def places_in(lists: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray: ...
 def fill_batches(
     leads: np.ndarray,
     others: np.ndarray,

@@ -58,6 +58,42 @@ def count_by(const int[::1] keys, Py_ssize_t n_keys):
     return counts
 
 
+def are_members(
+    const int[::1] groups, const int[::1] starts, const int[::1] members,
+    const int[::1] pair_starts, const int[::1] pairs, const int[::1] values, Py_ssize_t n_values,
+):
+    """Return whether each pair's value is a member of its row's group; the group -1 is empty.
+
+    Row n has the pairs pairs[pair_starts[n]:pair_starts[n + 1]].
+    """
+    found = np.zeros(values.shape[0], np.uint8)
+    cdef unsigned char[::1] out = found
+    cdef int[::1] last_row = np.full(n_values, -1, np.int32)
+    cdef Py_ssize_t row, at
+    with nogil:
+        for row in range(groups.shape[0]):
+            if groups[row] >= 0:
+                for at in range(starts[groups[row]], starts[groups[row] + 1]):
+                    last_row[members[at]] = row
+                for at in range(pair_starts[row], pair_starts[row + 1]):
+                    out[pairs[at]] = last_row[values[pairs[at]]] == row
+    return found.view(bool)
+
+
+def places_in(const int[:, ::1] lists, const int[::1] rows, const int[::1] values):
+    """Return where each value stands in its row's list, from 0, or else the lists' length."""
+    places = np.empty(rows.shape[0], np.int32)
+    cdef int[::1] out = places
+    cdef Py_ssize_t n, at
+    with nogil:
+        for n in range(rows.shape[0]):
+            at = 0
+            while at < lists.shape[1] and lists[rows[n], at] != values[n]:
+                at += 1
+            out[n] = at
+    return places
+
+
 cdef inline void shuffle(Entry* entries, Py_ssize_t n, uint64_t* state) noexcept nogil:
     cdef Py_ssize_t pick
     while n > 1:

@@ -43,21 +43,34 @@ cdef inline void replace_worst(
     items[at], scores[at] = item, score
 
 
+cdef inline void empty_heap(int* items, float* scores, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(size):
+        items[at], scores[at] = -1, -INFINITY
+
+
+cdef inline void sort_heap(int* items, float* scores, Py_ssize_t size) noexcept nogil:
+    cdef int item
+    cdef float score
+    while size > 1:
+        size -= 1
+        item, score = items[0], scores[0]
+        replace_worst(items, scores, size, items[size], scores[size])
+        items[size], scores[size] = item, score
+
+
 def select_best(const float[:, ::1] scores, int[:, ::1] best, float[:, ::1] best_scores):
     """Fill each row of `best` with the indices of the highest scores, in order, and then -1."""
-    cdef Py_ssize_t n = best.shape[1], n_items = scores.shape[1], row, first, at, size
+    cdef Py_ssize_t n = best.shape[1], n_items = scores.shape[1], row, first, at
     cdef const float* line
     cdef int* items
     cdef float* heap
-    cdef int item
-    cdef float score
     if n == 0:
         return
     with nogil:
         for row in range(scores.shape[0]):
             line, items, heap = &scores[row, 0], &best[row, 0], &best_scores[row, 0]
-            for at in range(n):
-                items[at], heap[at] = -1, -INFINITY
+            empty_heap(items, heap, n)
             first = 0
             while first < n_items:
                 if first + SCAN > n_items or count_above(line + first, SCAN, heap[0]):
@@ -65,10 +78,7 @@ def select_best(const float[:, ::1] scores, int[:, ::1] best, float[:, ::1] best
                         if line[at] > heap[0]:
                             replace_worst(items, heap, n, at, line[at])
                 first += SCAN
-            for size in range(n - 1, 0, -1):
-                item, score = items[0], heap[0]
-                replace_worst(items, heap, size, items[size], heap[size])
-                items[size], heap[size] = item, score
+            sort_heap(items, heap, n)
 
 
 def count_rivals(

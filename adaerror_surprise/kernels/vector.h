@@ -1,6 +1,18 @@
 /* Float vectors, as wide as this compilation's instruction set allows.
- * store_four_sums(to, a, b, c, d) writes the sum of each vector's lanes. */
+ * store_four_sums(to, a, b, c, d) writes the sum of each vector's lanes.
+ * vec_bits_above(x, limit) has bit n set if lane n of x is above that of the limit. */
 #pragma once
+
+#if defined(_MSC_VER)
+#include <intrin.h>
+static inline int lowest_bit(unsigned long long bits) {
+    unsigned long place;
+    _BitScanForward64(&place, bits);
+    return (int)place;
+}
+#else
+#define lowest_bit __builtin_ctzll
+#endif
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <immintrin.h>
@@ -11,8 +23,8 @@
 typedef __m512 vec;
 #define VEC(name) _mm512_##name##_ps
 #define vec_mul_add VEC(fmadd)
-#define vec_if_above(x, limit, yes, no) \
-    _mm512_mask_blend_ps(_mm512_cmp_ps_mask(x, limit, _CMP_GT_OQ), no, yes)
+#define vec_bits_above(x, limit) _mm512_cmp_ps_mask(x, limit, _CMP_GT_OQ)
+#define vec_if_above(x, limit, yes, no) _mm512_mask_blend_ps(vec_bits_above(x, limit), no, yes)
 static inline __m128 fold(vec x) {
     __m256 upper = _mm256_castpd_ps(_mm512_extractf64x4_pd(_mm512_castps_pd(x), 1));
     __m256 half = _mm256_add_ps(_mm512_castps512_ps256(x), upper);
@@ -24,6 +36,7 @@ typedef __m256 vec;
 #define VEC(name) _mm256_##name##_ps
 #define vec_mul_add VEC(fmadd)
 #define vec_if_above(x, limit, yes, no) VEC(blendv)(no, yes, VEC(cmp)(x, limit, _CMP_GT_OQ))
+#define vec_bits_above(x, limit) VEC(movemask)(VEC(cmp)(x, limit, _CMP_GT_OQ))
 #define fold fold_256
 #else
 #define LANES 4
@@ -34,6 +47,7 @@ static inline vec vec_if_above(vec x, vec limit, vec yes, vec no) {
     vec above = _mm_cmpgt_ps(x, limit);
     return _mm_or_ps(_mm_and_ps(above, yes), _mm_andnot_ps(above, no));
 }
+#define vec_bits_above(x, limit) _mm_movemask_ps(_mm_cmpgt_ps(x, limit))
 #define fold(x) (x)
 #endif
 
@@ -82,6 +96,10 @@ typedef float32x4_t vec;
 #define vec_sqrt vsqrtq_f32
 #define vec_min vminq_f32
 #define vec_if_above(x, limit, yes, no) vbslq_f32(vcgtq_f32(x, limit), yes, no)
+static inline unsigned vec_bits_above(vec x, vec limit) {
+    const uint32_t bits[4] = {1, 2, 4, 8};
+    return vaddvq_u32(vandq_u32(vcgtq_f32(x, limit), vld1q_u32(bits)));
+}
 #define vec_mul_add(a, b, c) vfmaq_f32(c, a, b)
 #define store_four_sums(to, a, b, c, d) vst1q_f32(to, vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)))
 
@@ -98,6 +116,7 @@ typedef float vec;
 #define vec_sqrt sqrtf
 #define vec_min fminf
 #define vec_if_above(x, limit, yes, no) ((x) > (limit) ? (yes) : (no))
+#define vec_bits_above(x, limit) ((x) > (limit))
 #define vec_mul_add(a, b, c) ((a) * (b) + (c))
 #define store_four_sums(to, a, b, c, d) ((to)[0] = (a), (to)[1] = (b), (to)[2] = (c), (to)[3] = (d))
 #endif

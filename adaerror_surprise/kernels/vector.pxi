@@ -15,6 +15,8 @@ cdef extern from "vector.h" nogil:
     vec vec_mul(vec a, vec b)
     vec vec_mul_add(vec a, vec b, vec c)
     vec vec_if_above(vec x, vec limit, vec yes, vec no)
+    unsigned vec_bits_above(vec x, vec limit)
+    int lowest_bit(unsigned long long bits)
     float scalar_min(float a, float b)
     void store_four_sums(float* target, vec a, vec b, vec c, vec d)
     unsigned flush_denormals()

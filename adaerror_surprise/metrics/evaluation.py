@@ -123,20 +123,23 @@ def _ranking_measures(
     else:
         train = as_ratings(model.trainset)
         catalogue, scorer = Catalogue(train), scorer_of(model, train)
-    users, items = test.codes_in(train)
     if drop_unknown:
-        test = test.take((users >= 0) & (items >= 0))
+        test = test.take(np.minimum(*test.codes_in(train)) >= 0)
     test = test.merged("max")
-    users, items = train.users.codes(test.users.ids), test.codes_in(train)[1]
+    users, items = (
+        train.users.codes_of(test.users),
+        train.items.codes_of(test.items)[test.item_codes],
+    )
     known = items >= 0
     rows = test.user_codes[known]
 
     lengths = [int(min(m.length, train.n_items)) for m in measures if m.kind == "coverage"]
+    n_best, depth = max(lengths, default=0), max(measure.length for measure in measures)
     # Code of unknown form may not be safe on threads, and holds the GIL anyway.
     n_jobs = 1 if isinstance(scorer, PairwiseScorer) else getattr(model, "n_jobs", None)
     with Threads(thread_count(n_jobs)) as threads:
         ranks, best = catalogue.rank_pairs(
-            scorer, users, rows, items[known], threads, include_seen, max(lengths, default=0)
+            scorer, users, rows, items[known], threads, include_seen, n_best, depth
         )
     running = ranks.in_running
     n_relevant = np.bincount(np.append(rows[running], test.user_codes[~known]), None, len(users))

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from surprise import NMF, SVD, AlgoBase, BaselineOnly, PredictionImpossible, SVDpp
 
 from ..data import Ratings
-from ..scoring.catalogue import FactorScorer, Scorer
+from ..scoring.scorers import FactorScorer, Scorer
 
 
 def keeps(algo: AlgoBase, parent: type, *methods: str) -> bool:

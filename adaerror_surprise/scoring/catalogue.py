@@ -1,8 +1,7 @@
 """Scoring every item for blocks of users, in bounded memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,46 +9,14 @@ from .. import kernels
 from ..data import Ratings
 from ..kernels import ordering
 from ..threads import Threads
+from .scorers import Scorer
+from .shortlist import Seen, Shortlist
 
 _BLOCK_SCORES = 1 << 20  # A block of this many stays in cache between its product and its use.
 _MOST_BLOCK_SCORES = 1 << 24
 _EFFICIENT_BLOCK = 64  # With fewer users, a block spends its time reading the item factors.
-
-
-class Scorer(Protocol):
-    def scores(self, users: np.ndarray, /) -> np.ndarray:
-        """Return a new float32 array with a row for each user and a column for each item."""
-
-    def offsets(self, users: np.ndarray) -> np.ndarray | float:
-        """Return what `scores` left out because it is the same for all of a user's items."""
-
-
-@dataclass(frozen=True)
-class FactorScorer:
-    pu: np.ndarray
-    qi: np.ndarray
-    bu: np.ndarray | None = None
-    bi: np.ndarray | None = None
-    mean: float = 0.0
-
-    def scores(self, users: np.ndarray) -> np.ndarray:
-        scores = np.matmul(self.pu[users], self.qi.T, dtype=np.float32)
-        if self.bi is not None:
-            scores += self.bi.astype(np.float32, copy=False)
-        return scores
-
-    def offsets(self, users: np.ndarray) -> np.ndarray | float:
-        return self.mean if self.bu is None else self.mean + self.bu[users]
-
-
-@dataclass(frozen=True)
-class RowScorer:
-    """A scorer from a function that gives whole rows."""
-
-    scores: Callable[[np.ndarray], np.ndarray]
-
-    def offsets(self, users: np.ndarray) -> float:
-        return 0.0
+_SHORTLIST_BLOCK = 1024
+_DEEPEST_LIST = 200  # Beyond this, counting an item's rivals is cheaper than listing them.
 
 
 class Ranks(NamedTuple):
@@ -81,7 +48,10 @@ class Catalogue:
         self._starts, self._seen = ordering.group_by(data.user_codes, data.item_codes, data.n_users)
         rows = slice(None) if likes is None else likes
         counts = ordering.count_by(data.item_codes[rows], data.n_items)
-        is_cold = ordering.count_by(data.user_codes[rows], data.n_users + 1) == 0
+        if likes is None:
+            is_cold = np.diff(self._starts, append=len(data)) == 0
+        else:
+            is_cold = ordering.count_by(data.user_codes[likes], data.n_users + 1) == 0
         self.crowd = crowd or ((counts / data.n_users).astype(np.float32), is_cold)
         self._popularity, self._is_cold = self.crowd
 
@@ -103,15 +73,70 @@ class Catalogue:
     def is_cold(self, users: np.ndarray) -> np.ndarray:
         return self._is_cold[users]
 
-    def strike_seen(self, scores: np.ndarray, users: np.ndarray) -> None:
-        if scores.shape[1] != self.n_items:
+    def seen(self, users: np.ndarray) -> Seen:
+        return Seen(users, self._starts, self._seen)
+
+    def _seen_by(self, users: np.ndarray, include_seen: bool) -> Seen:
+        if include_seen:
+            return Seen(np.full(len(users), -1, np.int32), self._starts, self._seen)
+        return self.seen(users)
+
+    def _check_items(self, n_items: int) -> None:
+        if n_items != self.n_items:
             raise ValueError("The model's item factors do not match its training data.")
-        kernels.vectorised.strike_out(scores, users, self._starts, self._seen)
+
+    def _strike_seen(self, scores: np.ndarray, users: np.ndarray) -> None:
+        self._check_items(scores.shape[1])
+        kernels.vectorised.strike_out(scores, *self.seen(users))
+
+    def best(
+        self,
+        scorer: Scorer,
+        users: np.ndarray,
+        n: int,
+        barred: np.ndarray | None,
+        include_seen: bool,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return `select_best` for one block of users."""
+        scores = self.score(scorer, users)
+        if not include_seen:
+            self._strike_seen(scores, users)
+        return select_best(scores, n, barred)
+
+    def lists(
+        self,
+        scorer: Scorer,
+        users: np.ndarray,
+        n: int,
+        threads: Threads,
+        barred: np.ndarray | None = None,
+        include_seen: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return `best` for any number of users."""
+        best, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
+        plain, warm = np.arange(len(users)), np.flatnonzero(~self._is_cold[users])
+        if shortlist := Shortlist.if_faster(scorer, users[warm], n, barred):
+            self._check_items(len(shortlist.qi))
+            plain = np.delete(plain, warm)
+
+            def prune(block: slice) -> None:
+                at = warm[block]
+                seen = self._seen_by(users[at], include_seen)
+                best[at], scores[at] = shortlist.best(users[at], n, seen)
+
+            threads.each(prune, _blocks(len(warm), _SHORTLIST_BLOCK))
+
+        def score_all(block: slice) -> None:
+            at = plain[block]
+            best[at], scores[at] = self.best(scorer, users[at], n, barred, include_seen)
+
+        self.in_blocks(len(plain), score_all, threads)
+        return best, scores
 
     def in_blocks(self, n_users: int, work: Callable[[slice], object], threads: Threads) -> None:
         size = max(_BLOCK_SCORES // self.n_items, _EFFICIENT_BLOCK)
         size = max(min(size, _MOST_BLOCK_SCORES // self.n_items), 1)
-        threads.each(work, (slice(n, min(n + size, n_users)) for n in range(0, n_users, size)))
+        threads.each(work, _blocks(n_users, size))
 
     def pair_scores(self, scorer: Scorer, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Return the score of each pair, from a scorer that can only give whole rows."""
@@ -135,8 +160,17 @@ class Catalogue:
         threads: Threads,
         include_seen: bool = False,
         n_best: int = 0,
+        depth: float = np.inf,
     ) -> tuple[Ranks, np.ndarray]:
-        """Rank the known item items[n] for users[rows[n]], and list each user's `n_best` items."""
+        """Rank the known item items[n] for users[rows[n]], and list each user's `n_best` items.
+
+        With a `depth`, all that is promised is the place of each item that comes within it.
+        """
+        if depth <= _DEEPEST_LIST:
+            best = self.lists(scorer, users, max(int(depth), n_best), threads, None, include_seen)[
+                0
+            ]
+            return self._ranks_in(best, users, rows, items, include_seen), best[:, :n_best]
         starts, order = _pairs_by_row(rows, len(users))
         counts, totals = np.empty((len(rows), 3), np.int32), np.empty(len(users), np.int32)
         in_running = np.empty(len(rows), bool)
@@ -148,7 +182,7 @@ class Catalogue:
             scores = self.score(scorer, users[block])
             own_scores = scores[lines, columns]
             if not include_seen:
-                self.strike_seen(scores, users[block])
+                self._strike_seen(scores, users[block])
             in_running[pairs] = scores[lines, columns] > -np.inf
             rivals = np.empty((len(pairs), 3), np.int32)
             kernels.vectorised.count_rivals(scores, lines, columns, own_scores, rivals)
@@ -159,6 +193,24 @@ class Catalogue:
         self.in_blocks(len(users), rank_block, threads)
         higher, tied_before, tied_after = counts.T
         return Ranks(higher, tied_before, tied_after, totals[rows] - in_running, in_running), best
+
+    def _ranks_in(
+        self,
+        best: np.ndarray,
+        users: np.ndarray,
+        rows: np.ndarray,
+        items: np.ndarray,
+        include_seen: bool,
+    ) -> Ranks:
+        seen = self._seen_by(users, include_seen)
+        pairs = *_pairs_by_row(rows, len(users)), items
+        is_seen = ordering.are_members(*seen, *pairs, self.n_items)
+        higher, uncounted = ordering.places_in(best, rows, items), np.zeros(len(rows), np.int32)
+        return Ranks(higher, uncounted, uncounted, uncounted, ~is_seen)
+
+
+def _blocks(count: int, size: int) -> list[slice]:
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
 
 def _pairs_by_row(rows: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

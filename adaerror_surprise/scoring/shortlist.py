@@ -1,0 +1,102 @@
+"""Exact lists from a factor model, without scoring most items.
+
+Factors have most of their length along a few leading axes. A score is at most the bias, plus the
+product along those axes, plus the product of the two lengths that are left. That bound is cheap,
+and only an item whose bound beats the last of the list so far is scored. The likeliest items come
+first, in tiles, and a tile is skipped whole if its largest bias and length fall short.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .. import kernels
+from .scorers import FactorScorer, Scorer
+
+_SAMPLE = 2048
+_SLACK = 1.2  # How far a typical bound may lie above its score, in deviations of the scores.
+_ROUNDING = 1e-4  # Bounds are raised by this share, which is more than float32 can lose.
+_TINY = 1e-30  # It lifts a bound of zero above its score, so that ties are looked at.
+_LONGEST = 1e15  # The product of two such lengths is still finite.
+# With fewer users or items for each factor, or a longer list, plain scoring is faster.
+_ROWS_PER_FACTOR, _FEWEST_ROWS, _ITEMS_PER_PLACE = 8, 512, 64
+_MOST_AXES = 0.7  # So it is if the bounds need more than this share of the axes.
+
+
+class Seen(NamedTuple):
+    """User n has seen members[starts[rows[n]]:starts[rows[n] + 1]], or nothing if rows[n] < 0."""
+
+    rows: np.ndarray
+    starts: np.ndarray
+    members: np.ndarray
+
+
+class Shortlist:
+    """The items of a `FactorScorer`, arranged for the kernel."""
+
+    def __init__(self, scorer: FactorScorer, users: np.ndarray, allowed: np.ndarray) -> None:
+        self._pu, self.qi = scorer.pu, np.ascontiguousarray(scorer.qi, np.float32)
+        self.biases = np.zeros(len(self.qi), np.float32)
+        self.biases[:] = 0 if scorer.bi is None else scorer.bi
+        sample = self._pu[users[:: 1 + len(users) // _SAMPLE]]
+        lengths = _lengths(self.qi)
+        promise = self.biases + lengths * (_lengths(sample).mean() / 2)
+        self.order = allowed[np.argsort(-promise[allowed])].astype(np.int32)
+        first = self.order[:_SAMPLE]
+        self._axes = _leading_axes(sample, self.qi[first], self.biases[first].var())
+
+        size = kernels.vectorised.TILE_ITEMS
+        features = np.zeros((-(-len(allowed) // size) * size, self._axes.shape[1] + 2), np.float32)
+        features[:, 0] = -np.inf  # No bound lets the padding of the last tile through.
+        own = features[: len(allowed)]
+        own[:] = self._features(self.qi)[self.order]
+        biases, reach = self.biases[self.order], own[:, 0].copy()
+        own[:, 0] = biases + _ROUNDING * np.abs(biases) + _TINY
+        self.tiles = np.ascontiguousarray(features.reshape(-1, size, own.shape[1]).swapaxes(1, 2))
+        firsts = np.arange(0, len(allowed), size)
+        self.peaks = np.column_stack([np.maximum.reduceat(x, firsts) for x in (own[:, 0], reach)])
+
+    @classmethod
+    def if_faster(
+        cls, scorer: Scorer, users: np.ndarray, n: int, barred: np.ndarray | None
+    ) -> Self | None:
+        if not isinstance(scorer, FactorScorer) or n == 0:
+            return None
+        n_items, k = scorer.qi.shape
+        fewest = max(_ROWS_PER_FACTOR * k, _FEWEST_ROWS)
+        if k == 0 or min(len(users), n_items) < fewest or n * _ITEMS_PER_PLACE > n_items:
+            return None
+        allowed = np.arange(n_items) if barred is None else np.flatnonzero(~barred)
+        parts = (part for part in (scorer.pu, scorer.qi, scorer.bi) if part is not None)
+        is_tame = all(-_LONGEST / k < part.min() <= part.max() < _LONGEST / k for part in parts)
+        if not (is_tame and len(allowed)):
+            return None
+        shortlist = cls(scorer, users, allowed)
+        return shortlist if shortlist._axes.shape[1] <= _MOST_AXES * k else None
+
+    def _features(self, rows: np.ndarray) -> np.ndarray:
+        """Return each row's length, the length that the axes leave, and its place along them."""
+        squares, heads = np.vecdot(rows, rows) * np.float32(1 + _ROUNDING), rows @ self._axes
+        rest = np.maximum(squares - np.vecdot(heads, heads), 0)
+        return np.column_stack([np.sqrt(squares), np.sqrt(rest), heads])
+
+    def best(self, users: np.ndarray, n: int, seen: Seen) -> tuple[np.ndarray, np.ndarray]:
+        pu = self._pu[users].astype(np.float32, order="C", copy=False)
+        best, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
+        features = np.ascontiguousarray(self._features(pu))
+        kernels.vectorised.list_within_bounds(self, pu, features, seen, best, scores)
+        return best, scores
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.vecdot(rows, rows))
+
+
+def _leading_axes(pu: np.ndarray, qi: np.ndarray, bias_variance: float) -> np.ndarray:
+    """Return as few orthogonal axes as keep the bounds tight."""
+    moments = [(rows.T @ rows).astype(float) / len(rows) for rows in (pu, qi)]
+    axes = np.linalg.eigh(sum(each / (np.trace(each) or 1) for each in moments))[1]
+    of_users, of_items = (np.vecdot(axes.T @ each, axes.T).clip(0) for each in moments)
+    slacks = np.sqrt(np.cumsum(of_users) * np.cumsum(of_items))
+    deviation = np.sqrt(of_users @ of_items + bias_variance)
+    return axes[:, np.searchsorted(slacks, _SLACK * deviation) :].astype(np.float32)
