@@ -51,12 +51,13 @@ def rmse(model, test):
     "params", [{}, {"lr_all": 0.005, "reg_all": 0.05, "n_epochs": 20, "biased": False}], ids=str
 )
 def test_it_is_as_accurate_as_one_machine(params, client, folder, parts):
-    alone, spread = (
-        AdaErrorSVD(16, random_state=0, **params).fit(data)
+    alone, spread = (  # On so few ratings, one seed differs from the next by up to 0.5%.
+        [AdaErrorSVD(16, random_state=seed, **params).fit(data) for seed in range(3)]
         for data in (parts[0], dd.read_parquet(folder))
     )
-    assert rmse(spread, parts[1]) == pytest.approx(rmse(alone, parts[1]), rel=0.003)
-    assert dict(spread.recommend("new", 3)) == pytest.approx(dict(alone.recommend("new", 3)))
+    errors = [np.mean([rmse(model, parts[1]) for model in models]) for models in (alone, spread)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.003)
+    assert dict(spread[0].recommend("new", 3)) == pytest.approx(dict(alone[0].recommend("new", 3)))
 
 
 def test_no_process_holds_all_the_ratings(model, client):

@@ -8,6 +8,7 @@ from surprise.model_selection import GridSearchCV, KFold
 from adaerror_surprise import AdaErrorTopN, DivergenceError, Ratings, synthetic_ratings
 from adaerror_surprise.metrics import ndcg_at
 from adaerror_surprise.threads import Threads
+from adaerror_surprise.training import lone_rows
 from adaerror_surprise.training.partners import Partners
 from adaerror_surprise.training.schedule import build_schedule
 from adaerror_surprise.training.spectral import truncated_svd
@@ -174,3 +175,51 @@ def test_bad_choices_are_explained(split):
         AdaErrorTopN(loss="hinge").fit(split[0])
     with pytest.raises(DivergenceError):
         AdaErrorTopN(lr_all=1e4).fit(split[0])
+
+
+def with_long_tails(rng):
+    """Clicks, of which 600 are by a user with no other, and 600 of an item with no other."""
+    core = synthetic_ratings(6_000, 200, 100)
+    lone = 1000 + np.arange(600)
+    users = np.concatenate([core.user_codes, lone, rng.integers(30, size=600)])
+    items = np.concatenate([core.item_codes, rng.integers(10, size=600), lone])
+    return Ratings.from_arrays(users, items, rng.choice([1, 50], len(users), p=[0.9, 0.1]))
+
+
+def test_merged_rows_stand_for_the_same_positives(monkeypatch):
+    monkeypatch.setattr(lone_rows, "_FEWEST_LONE", 0)
+    data = with_long_tails(np.random.default_rng(0))
+    codes, values = (data.user_codes, data.item_codes), data.values.astype(np.float32)
+    merged = lone_rows.MergedRows(*codes, values, data.shape)
+    assert merged.shape < (300, 0)
+    assert np.array_equal(merged.confidences[merged.entries], values)
+    for own, rows, given in zip(merged.codes, merged.rows, codes, strict=True):
+        assert np.array_equal(own[merged.entries], rows[given])
+        sizes = np.bincount(rows)
+        assert sizes.max() == 16
+        assert (np.bincount(given)[sizes[rows] > 1] == 1).all()
+
+
+def test_merging_lone_rows_gives_the_same_model(monkeypatch):
+    data = with_long_tails(np.random.default_rng(0))
+    settings = {"n_factors": 48, "n_epochs": 60, "reg_all": 3, "counts": True, "random_state": 0}
+    settings |= {"optimizer": "sgd", "lr_all": 0.3}
+    apart = AdaErrorTopN(**settings).fit(data)
+    monkeypatch.setattr(lone_rows, "_FEWEST_LONE", 0)
+    merged = AdaErrorTopN(**settings).fit(data)
+    assert len(np.unique(merged.pu, axis=0)) < 300 < len(np.unique(apart.pu, axis=0))
+    scores = [model.pu @ model.qi.T for model in (apart, merged)]
+    # Another seed alone moves the scores by a tenth.
+    assert np.linalg.norm(scores[0] - scores[1]) < 0.13 * np.linalg.norm(scores[0])
+    assert merged._noise[-1200:].mean() == pytest.approx(apart._noise[-1200:].mean(), rel=0.02)
+    losses = [model.history_["train_loss"].iloc[-1] for model in (apart, merged)]
+    assert losses[1] == pytest.approx(losses[0], rel=0.005)
+
+
+@pytest.mark.parametrize("items", [np.zeros(900, int), np.arange(900), np.arange(900) % 3])
+def test_data_with_only_lone_users_fits(monkeypatch, items):
+    monkeypatch.setattr(lone_rows, "_FEWEST_LONE", 0)
+    model = AdaErrorTopN(random_state=0).fit(Ratings.from_arrays(np.arange(900), items))
+    assert model.pu.shape == (900, 128)
+    assert np.isfinite(model.pu).all()
+    assert model.recommend(0, 1, include_seen=True)[0][0] == 0 or len(set(items)) > 128

@@ -117,7 +117,7 @@ def test_the_priors_converge_to_the_ridge_regression(side, k):
     for _ in range(200):
         priors.refresh(biased=True)
     features = matrix * priors.scales
-    weighted = (features * priors.weights).T
+    weighted = (features * priors.root_weights**2).T
     exact = np.linalg.solve(weighted @ features + 1.5 * np.eye(len(weighted)), weighted @ target)
     assert_allclose(priors.shares(np.arange(len(exact))), exact, atol=1e-3)
     assert_allclose(np.c_[own.priors[:, :k], own.rows["bias_prior"]], features @ exact, atol=1e-3)

@@ -23,7 +23,12 @@ def sum_rows(
     starts: np.ndarray, members: np.ndarray, source: np.ndarray, scales: np.ndarray, out: np.ndarray
 ) -> None: ...
 def add_partners(
-    rows: np.ndarray, partners: np.ndarray, spans: np.ndarray, source: np.ndarray, out: np.ndarray
+    rows: np.ndarray,
+    partners: np.ndarray,
+    spans: np.ndarray,
+    source: np.ndarray,
+    out: np.ndarray,
+    is_scattered: bool,
 ) -> None: ...
 def one_dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> float: ...
 def select_best(scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None: ...

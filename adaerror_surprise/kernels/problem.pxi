@@ -54,6 +54,7 @@ cdef struct Problem:
     Py_ssize_t stride
     bint biased
     bint rows_differ
+    bint is_scattered
 
 # One side of a batch: a row becomes keep * itself + gain * its partner + shrink * its prior.
 cdef struct Lanes:
@@ -63,6 +64,7 @@ cdef struct Lanes:
 cdef struct Batch:
     Lanes users, items
     float[BATCH] targets, weights, scores, accumulated, rates, pulls, total_losses
+    Py_ssize_t ahead, n_ahead  # The entries whose rows are to be fetched into cache.
 
 
 cdef float* start_of(array) except? NULL:
@@ -91,6 +93,7 @@ cdef Problem unpack(sgd, step) except *:
     problem.width = (sgd.users.n_factors + LANES - 1) // LANES * LANES
     problem.stride = sgd.users.factors.shape[1]
     problem.loss, problem.biased = LOSSES[sgd.loss], sgd.biased
+    problem.is_scattered = sgd.schedule.is_scattered
     problem.rows_differ = rows_differ(problem.users.rows, len(sgd.users.rows)) or rows_differ(
         problem.items.rows, len(sgd.items.rows)
     )

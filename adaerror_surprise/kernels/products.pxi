@@ -109,7 +109,7 @@ def sum_rows(
 
 def add_partners(
     const int[::1] rows, const int[::1] partners, const int[:, :] spans,
-    const float[:, ::1] source, float[:, ::1] out,
+    const float[:, ::1] source, float[:, ::1] out, bint is_scattered,
 ):
     """out[rows[n]] += source[partners[n]], for n in each (first, stop). Rows are padded."""
     cdef Py_ssize_t span, n, f, width = source.shape[1]
@@ -120,6 +120,9 @@ def add_partners(
     with nogil:
         for span in range(spans.shape[0]):
             for n in range(spans[span, 0], spans[span, 1]):
+                if is_scattered and n + AHEAD < spans[span, 1]:
+                    prefetch_row(&out[rows[n + AHEAD], 0], width)
+                    prefetch_row(&source[partners[n + AHEAD], 0], width)
                 total, part, f = &out[rows[n], 0], &source[partners[n], 0], 0
                 while f + 4 * LANES <= width:
                     for at in range(4):

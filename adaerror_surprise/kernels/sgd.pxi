@@ -39,6 +39,8 @@ cdef inline void load_batch(
     copy_lanes(batch.accumulated, problem.accumulators + first, stop - first)
     if problem.weights != NULL:
         copy_lanes(batch.weights, problem.weights + first, stop - first)
+    if problem.is_scattered:
+        batch.ahead, batch.n_ahead = first + AHEAD, stop - first - AHEAD
     if problem.rows_differ:
         load_rates(&batch.users, problem.users.rows, size)
         load_rates(&batch.items, problem.items.rows, size)
@@ -93,12 +95,24 @@ cdef inline void move_vectors(
         store_moved(&problem.items, i + n * LANES, q[n], p[n], item, has_priors)
 
 
+cdef inline void prefetch_parameters(
+    const Problem* problem, const Side* side, Py_ssize_t row
+) noexcept nogil:
+    prefetch(side.rows + row)
+    prefetch_row(side.factors + row * problem.stride, problem.width)
+    if side.priors != NULL:
+        prefetch_row(side.priors + row * problem.stride, problem.width)
+
+
 cdef inline void move_factors(
     const Problem* problem, const Batch* batch, Py_ssize_t size, bint has_priors
 ) noexcept nogil:
     cdef Move user, item
     cdef Py_ssize_t lane, u, i, f
     for lane in range(size):
+        if lane < batch.n_ahead:
+            prefetch_parameters(problem, &problem.users, problem.user_of[batch.ahead + lane])
+            prefetch_parameters(problem, &problem.items, problem.item_of[batch.ahead + lane])
         u, i = batch.users.rows[lane] * problem.stride, batch.items.rows[lane] * problem.stride
         user, item = move_of(&batch.users, lane), move_of(&batch.items, lane)
         f = 0

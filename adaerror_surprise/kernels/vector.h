@@ -10,8 +10,11 @@ static inline int lowest_bit(unsigned long long bits) {
     _BitScanForward64(&place, bits);
     return (int)place;
 }
+#define prefetch(address) ((void)(address))
 #else
 #define lowest_bit __builtin_ctzll
+/* GCC deletes a function that only prefetches, unless it holds something volatile. */
+#define prefetch(address) do { __builtin_prefetch(address, 0, 2); __asm__ volatile(""); } while (0)
 #endif
 
 #if defined(__SSE2__) || defined(_M_X64)

@@ -17,10 +17,22 @@ cdef extern from "vector.h" nogil:
     vec vec_if_above(vec x, vec limit, vec yes, vec no)
     unsigned vec_bits_above(vec x, vec limit)
     int lowest_bit(unsigned long long bits)
+    void prefetch(const void* address)
     float scalar_min(float a, float b)
     void store_four_sums(float* target, vec a, vec b, vec c, vec d)
     unsigned flush_denormals()
     void restore_denormals(unsigned mode)
+
+
+cdef enum:
+    AHEAD = 32  # Entries, which is about the time that memory takes to answer.
+
+
+cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t f = 0
+    while f < width:
+        prefetch(row + f)
+        f += 16  # One cache line.
 
 
 cdef inline vec add_product(vec total, const float* p, const float* q) noexcept nogil:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .chunks import row_chunks
+
 
 class Average:
     CHANGING = ("_means", "_count")
@@ -12,12 +14,10 @@ class Average:
 
     def add(self, arrays: list[np.ndarray]) -> None:
         self._count += 1
-        self._means = self._means or [np.zeros_like(array) for array in arrays]
+        self._means = self._means or [np.zeros(array.shape, array.dtype) for array in arrays]
         for mean, array in zip(self._means, arrays, strict=True):
-            # (mean × (count − 1) + array) / count, with no temporary as large as the factors.
-            mean *= self._count - 1
-            mean += array
-            mean /= self._count
+            for part in row_chunks(array):
+                mean[part] += (array[part] - mean[part]) / self._count
 
     def mean(self, otherwise: list[np.ndarray]) -> list[np.ndarray]:
         return self._means or otherwise

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
+import scipy
 
 from ..kernels import ordering
 from .chunks import sum_of_squares
@@ -111,7 +111,7 @@ def leading_factors(
         return own @ np.linalg.qr(np.vstack(triangles)).Q[first : first + len(triangle)]
 
     def decompose(rank: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        matrix = coo_array((cells, pattern.rows), pattern.shape)
+        matrix = scipy.sparse.coo_array((cells, pattern.rows), pattern.shape)
         right = rng.standard_normal((pattern.shape[1], rank), np.float32)
         for _ in range(_POWER_STEPS):
             left = orthonormal(matrix @ right)

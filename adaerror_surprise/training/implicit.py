@@ -14,6 +14,7 @@ from ..scoring.fold_in import square_roots
 from ..threads import Threads
 from .average import Average
 from .driver import Record
+from .lone_rows import MergedRows
 from .partners import Partners
 from .schedule import Schedule, build_schedule
 from .sgd import Sgd, Side
@@ -58,26 +59,38 @@ class ImplicitLearner(TopNLearner):
         super().__init__(settings, rng, threads)
         positive = slice(None) if confidences.all() else confidences > 0
         self._positive, self._n_rows = positive, len(data)
-        schedule = build_schedule(
-            data.user_codes[positive], data.item_codes[positive], data.shape, rng, threads
+        merged = MergedRows(
+            data.user_codes[positive], data.item_codes[positive], confidences[positive], data.shape
         )
-        held = self._hold_out(*schedule.rows, data.shape, tunes=settings.reg_all is None)
-        counts = [np.maximum(count, 1) for count in schedule.counts]
-        self._row_weights = [user_weights(counts[0]), np.ones(data.n_items, np.float32)]
-        automatic = positive_weight(len(schedule.users), data.shape)
+        schedule = build_schedule(merged.codes[0], merged.codes[1], merged.shape, rng, threads)
+        held = self._hold_out(*schedule.rows, merged.shape, tunes=settings.reg_all is None)
+        self._slots = [schedule.user_slots[merged.rows[0]], schedule.item_slots[merged.rows[1]]]
+        self._entries = merged.entries
+        self._activity = np.empty(merged.shape[0], np.float32)
+        self._activity[self._slots[0]] = user_weights(merged.counts[0])
+        sizes = [np.bincount(slots).astype(np.float32) for slots in self._slots]
+        self._row_weights = [self._activity * sizes[0], sizes[1]]
+        self._n_positives = int(merged.counts[0].sum())
+        self._noise_level = noise_level(self._n_positives, data.shape)
+        automatic = positive_weight(self._n_positives, data.shape)
         self._positive_weight = 1 / (settings.negative_weight or 1 / automatic)
 
-        users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
+        self._rank = min(settings.n_factors, *merged.shape)  # Further factors would stay at zero.
+        users, items = (Side(n_rows, self._rank) for n_rows in merged.shape)
         users.factors, items.factors = self._factors = self._start(schedule, held)
         self.sgd = Sgd(schedule, users, items, np.ones(len(schedule.users), np.float32))
-        weights = confidences[positive].take(schedule.positions)
+        weights = merged.confidences.take(schedule.positions)
         self._most_confidence = float(weights.max())
-        weights *= self._row_weights[0].take(schedule.users)
+        weights *= self._activity.take(schedule.users)
         self._held_weights = weights[held]
         weights[held] = 0
-        self.sgd.weights, self._n_trained = weights, len(weights) - len(held)
-        for side, weight, count in zip(self.sgd.sides, self._row_weights, counts, strict=True):
-            side.rows["penalty"] = weight / count
+        entry_sizes = sizes[0].take(schedule.users) * sizes[1].take(schedule.items)
+        self._heavy, self._held_sizes = np.flatnonzero(entry_sizes > 1), entry_sizes[held]
+        self._heavy_sizes = entry_sizes[self._heavy]
+        self._n_trained = self._n_positives - float(self._held_sizes.sum())
+        self.sgd.weights = weights * entry_sizes
+        for side, weight, n in zip(self.sgd.sides, self._row_weights, schedule.counts, strict=True):
+            side.rows["penalty"] = weight / np.maximum(n, 1)
         self._step = self._plan_step(_FIRST_STEP, _EPSILON, _TYPICAL_LOSS)
         self._average = Average()
         if settings.init_std_dev is None:
@@ -94,16 +107,16 @@ class ImplicitLearner(TopNLearner):
         del rows
         roots = [np.sqrt(weight) for weight in self._row_weights]
         left, singular_values, right = truncated_svd(
-            partners, roots, settings.n_factors, self._rng, self._threads
+            partners, roots, self._rank, self._rng, self._threads
         )
         left /= roots[0][:, None]
+        right /= roots[1][:, None]
 
         # A positive that is already fitted pulls less, the more so the larger W is.
         shrink = 1 / (1 + _SLACK * self._positive_weight**0.5)
         self._cutoff: float = settings.reg_all or 0.0
         if settings.reg_all is None:
-            noise = noise_level(len(schedule.users), schedule.shape)
-            cutoff = min(noise, singular_values[0] * _CUTOFF_RATIO)
+            cutoff = min(self._noise_level, singular_values[0] * _CUTOFF_RATIO)
             if len(held):
                 cutoff = self._best_cutoff(left, singular_values, right, cutoff)
             else:  # Too few positives to tell; small groups of users should still get a factor.
@@ -115,7 +128,7 @@ class ImplicitLearner(TopNLearner):
         for factors in (left, right):
             factors *= lengths
             if settings.init_std_dev is not None:
-                shape = len(factors), settings.n_factors
+                shape = len(factors), self._rank
                 factors[:, : shape[1]] = self._rng.normal(0, settings.init_std_dev, shape)
         return [left, right]
 
@@ -162,12 +175,16 @@ class ImplicitLearner(TopNLearner):
         moving.rows["rate"] = step_scale / self._row_weights[side]
         if self._settings.lr_all is None and self._settings.ada_lambda is None:
             curvatures = np.einsum("ij,ij->i", fixed.factors, fixed.factors)
-            if side == 1:
-                curvatures *= self._row_weights[0]
+            curvatures *= self._row_weights[1 - side]
             steepest = float(curvatures.max()) * self._most_confidence * _FIRST_STEP
             moving.rows["rate"] /= max(steepest / _STABLE_STEP, 1)
         shifts = self._rng.permutation(self.sgd.schedule.n_groups)
-        return self.sgd.run_epoch(self._step, shifts, threads)
+        heavy, accumulators = self._heavy, self.sgd.accumulators
+        before = accumulators[heavy]
+        loss = self.sgd.run_epoch(self._step, shifts, threads)
+        # A merged positive is no noisier than each of its members.
+        accumulators[heavy] = before + (accumulators[heavy] - before) / self._heavy_sizes
+        return loss
 
     def _current(self) -> tuple[np.ndarray, np.ndarray]:
         return self._factors[0], self._factors[1]
@@ -178,7 +195,8 @@ class ImplicitLearner(TopNLearner):
     def start_final(self, n_search_epochs: int) -> int:
         held, sgd = self._check.held_out, self.sgd
         assert sgd.weights is not None
-        sgd.weights[held], self._n_trained = self._held_weights, len(sgd.weights)
+        sgd.weights[held] = self._held_weights * self._held_sizes
+        self._n_trained = self._n_positives
         sgd.accumulators[held] = sgd.accumulators.mean() * self._held_weights
         return self.stopping.final_epochs(_FINAL_EPOCHS)
 
@@ -189,10 +207,17 @@ class ImplicitLearner(TopNLearner):
         return record
 
     def fitted(self) -> dict[str, Any]:
-        schedule, (pu, qi) = self.sgd.schedule, self._average.mean(self._factors)
-        pu, qi = schedule.restore(pu, qi, self._settings.n_factors)
+        schedule, k = self.sgd.schedule, self._settings.n_factors
+        means = zip(self._average.mean(self._factors), self._slots, strict=True)
+        pu, qi = (_rows(factors, slots, k) for factors, slots in means)
         noise = np.zeros(self._n_rows, np.float32)
-        losses = self.sgd.accumulators / self._row_weights[0].take(schedule.users)
-        noise[self._positive] = schedule.unsort(losses)
+        losses = self.sgd.accumulators / self._activity.take(schedule.users)
+        noise[self._positive] = schedule.unsort(losses)[self._entries]
         objective = {"_positive_weight": self._positive_weight, "_cutoff": self._cutoff}
         return {"pu": pu, "qi": qi, "_noise": noise, **objective}
+
+
+def _rows(factors: np.ndarray, which: np.ndarray, width: int) -> np.ndarray:
+    """Return these rows, cut or filled with zeros to the width."""
+    rows = factors[which, :width]
+    return rows if rows.shape[1] == width else np.pad(rows, [(0, 0), (0, width - rows.shape[1])])

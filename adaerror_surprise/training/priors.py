@@ -6,10 +6,10 @@ on that matrix. Items get their priors in the same way from their users.
 """
 
 import numpy as np
-from scipy.linalg.blas import saxpy
 
 from ..kernels import padded_zeros
 from ..threads import Threads
+from .chunks import row_chunks
 from .schedule import Schedule
 from .sgd import Side
 
@@ -42,16 +42,29 @@ class Priors:
             -_COUNT_POWER,
         )
         self.scales = (level * counts**power).astype(np.float32)[:, None]
-        self.weights = weights.astype(np.float32)[:, None]
-        self.diagonal = _RIDGE + self.sum_onto(1 - side, self.weights * self.scales**2)
+        self.root_weights = np.sqrt(weights).astype(np.float32)[:, None]
+        self.pulls = self.root_weights**2 * self.scales
+        self.diagonal = _RIDGE + self.sum_onto(1 - side, self.pulls * self.scales)
+        self._spares: dict[tuple[int, int], np.ndarray] = {}
         own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
         parts = [np.s_[:, first : first + _COLUMNS] for first in range(0, stride, _COLUMNS)]
         pairs = [(own.factors[part], own.priors[part]) for part in parts]
         pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
         self._regressions = [Regression(*pair, len(self.diagonal)) for pair in pairs]
 
-    def sum_onto(self, side: int, source: np.ndarray) -> np.ndarray:
-        return self.schedule.sum_partners(side, source, self.threads)
+    def sum_onto(self, side: int, source: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.schedule.sum_partners(side, source, self.threads, out)
+
+    def scratch(self, side: int, like: np.ndarray) -> np.ndarray:
+        spare = self._spares.pop((side, like.shape[1]), None)
+        if spare is not None:
+            return spare
+        return np.empty_like(like, order="C") if like.shape[1] == 1 else padded_zeros(*like.shape)
+
+    def keep_scratch(self, own: np.ndarray, of_partners: np.ndarray) -> None:
+        """Fresh memory costs more than the arithmetic that is done in it."""
+        self._spares[self.side, own.shape[1]] = own
+        self._spares[1 - self.side, own.shape[1]] = of_partners
 
     def refresh(self, biased: bool) -> None:
         with np.errstate(all="ignore"):  # The driver reports divergence.
@@ -60,6 +73,7 @@ class Priors:
 
     def freeze(self) -> None:
         """Free what only further steps would need."""
+        self._spares.clear()
         for regression in self._regressions:
             regression.last = []
             regression.target = regression.priors = np.empty(0)
@@ -69,9 +83,9 @@ class Priors:
         k = self._own.n_factors
         shares = np.empty((len(partners), k + 1), np.float32)
         for first, regression in zip(range(0, k, _COLUMNS), self._regressions, strict=False):
-            shares[:, first : min(first + _COLUMNS, k)] = regression.coefficients[
-                partners, : k - first
-            ]
+            columns, own = shares[:, first : min(first + _COLUMNS, k)], regression.coefficients
+            for part in row_chunks(columns):
+                columns[part] = own[partners[part], : k - first]
         shares[:, k:] = self._regressions[-1].coefficients[partners]
         return shares
 
@@ -88,49 +102,41 @@ class Regression:
 
     def step(self, of: Priors) -> None:
         # A direction changes Y; its effect is the change that it makes to √W A Y.
-        side, shards, root_weights = of.side, of.schedule.shards, np.sqrt(of.weights)
+        side, shards = of.side, of.schedule.shards
+        effect = of.scratch(side, self.target)
+        for part in row_chunks(effect):
+            np.subtract(self.target[part], self.priors[part], out=effect[part])
+            effect[part] *= of.pulls[part]
+        direction = of.sum_onto(1 - side, effect, of.scratch(1 - side, self.coefficients))
+        last_direction, last_effect, last_curvature = self.last or (direction, effect, 0.0)
+        slopes = np.zeros(2)  # Along this direction, and along the last.
+        for part in row_chunks(direction):
+            downhill = direction[part] - np.float32(_RIDGE) * self.coefficients[part]
+            np.divide(downhill, of.diagonal[part], out=direction[part])
+            slopes += np.vdot(downhill, direction[part]), np.vdot(downhill, last_direction[part])
+        of.sum_onto(side, direction, effect)
+        effect *= of.root_weights * of.scales
 
-        def dots(*pairs: tuple[int, np.ndarray, np.ndarray]) -> list[float]:
-            """Each pair comes with its side. One message serves them all."""
-            own = np.array([np.vdot(left, right) for _, left, right in pairs], float)
-            return np.where([n == 0 for n, _, _ in pairs], shards.sum(own), own).tolist()
-
-        misfit = np.subtract(self.target, self.priors, out=_aligned_like(self.target))
-        misfit *= of.weights * of.scales
-        downhill = of.sum_onto(1 - side, misfit)
-        del misfit
-        _add(downhill, -_RIDGE, self.coefficients)
-        direction = np.divide(downhill, of.diagonal, out=_aligned_like(downhill))
-        effect = of.sum_onto(side, direction)
-        effect *= root_weights * of.scales
-
-        last_curvature = 0.0
-        if self.last:
-            last_direction, last_effect, last_curvature = self.last
-            effects, directions = dots(
-                (side, effect, last_effect), (1 - side, direction, last_direction)
-            )
-            overlap = effects + _RIDGE * directions
-            _add(direction, -overlap / last_curvature, last_direction)
-            _add(effect, -overlap / last_curvature, last_effect)
-            del last_direction, last_effect
-        self.last = []
-        effects, directions, slope = dots(
-            (side, effect, effect),
-            (1 - side, direction, direction),
-            (1 - side, downhill, direction),
+        pairs = zip(
+            (effect, direction) * 2, (effect, direction, last_effect, last_direction), strict=True
         )
-        curvature = effects + _RIDGE * directions
+        products = np.append([np.vdot(*pair) for pair in pairs], slopes)
+        is_over_users = np.array([0, 1, 0, 1, 1, 1]) == side
+        products = np.where(is_over_users, shards.sum(products), products)
+        curvature, overlap = (products[:4].reshape(2, 2) @ [1, _RIDGE]).tolist()
+        slope, last_slope = products[4:].tolist()
+        share = overlap / last_curvature if self.last else 0.0
+        floor = 1e-9 * last_curvature + 1e-4 * curvature
+        curvature, slope = curvature - share * overlap, slope - share * last_slope
+        if self.last:
+            of.keep_scratch(last_effect, last_direction)
+        self.last = []
         # Once nothing is left to fit, what remains of the direction is rounding error.
-        if curvature > 1e-9 * last_curvature:
-            _add(self.coefficients, slope / curvature, direction)
-            self.priors += effect * (slope / curvature / root_weights)
+        if curvature > floor:
+            for part in row_chunks(direction):
+                direction[part] -= share * last_direction[part]
+                self.coefficients[part] += slope / curvature * direction[part]
+            for part in row_chunks(effect):
+                effect[part] -= share * last_effect[part]
+                self.priors[part] += effect[part] * (slope / curvature / of.root_weights[part])
             self.last = [direction, effect, curvature]
-
-
-def _aligned_like(rows: np.ndarray) -> np.ndarray:
-    return np.empty_like(rows, order="C") if rows.shape[1] == 1 else padded_zeros(*rows.shape)
-
-
-def _add(total: np.ndarray, factor: float, part: np.ndarray) -> None:
-    saxpy(part.reshape(-1), total.reshape(-1), a=factor)

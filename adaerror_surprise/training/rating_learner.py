@@ -67,7 +67,7 @@ class RatingLearner:
         self._tuned = [n for n in (0, 1) if settings._given("reg", SIDE_PARTS[n][0]) is None]
         self._held_out = self._hold_out()
         self._n_held = shards.sum(len(self._held_out))
-        self._start = RatingStart(self.sgd, self._held_out, mean, settings, optimizer, rng)
+        self._start = RatingStart(self.sgd, self._held_out, mean, settings, optimizer, rng, threads)
         self.runaway_loss = self._start.runaway_loss
         self.stopping = self._plan_stopping()
         sides = enumerate(self.sgd.sides if settings.priors else ())

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from ..threads import Threads
 from .baseline import Pattern, fit_baseline, leading_factors
+from .chunks import row_chunks
 from .penalties import starting_penalties
 from .settings import SIDE_PARTS, RatingSettings
 from .sgd import Sgd, root_mean_square
@@ -29,6 +31,7 @@ class RatingStart:
         settings: RatingSettings,
         optimizer: tuple[str, float],
         rng: np.random.Generator,
+        threads: Threads,
     ) -> None:
         self._sgd, self._settings, self._mean = sgd, settings, mean
         shards = sgd.schedule.shards
@@ -50,7 +53,7 @@ class RatingStart:
 
         for side in (0, 1):
             self._start_rows(side)
-        self.runaway_loss = 100 * (self.size + self._noise + self._start_factors(rng))
+        self.runaway_loss = 100 * (self.size + self._noise + self._start_factors(rng, threads))
         sgd.targets += np.float32(-self.offset if settings.biased else mean)
         del self._pattern
 
@@ -78,7 +81,7 @@ class RatingStart:
             return 1.0
         return automatic / (1 + counts / _HEAVY_ROW)
 
-    def _start_factors(self, rng: np.random.Generator) -> float:
+    def _start_factors(self, rng: np.random.Generator, threads: Threads) -> float:
         """Return the size of a random starting score."""
         settings, k = self._settings, self._settings.n_factors
         ours = settings.baseline_start and settings.init_std_dev is None and not settings.init_mean
@@ -90,9 +93,7 @@ class RatingStart:
             deviation = min(deviation, _SLOW_START_DEVIATION if slow else math.inf)
             deviation *= math.sqrt(self._baseline.noise)
         for side, draws in zip(self._sgd.sides, self._pattern.shards.generators(rng), strict=True):
-            normal = draws.standard_normal((len(side.rows), k), np.float32)
-            normal *= deviation
-            np.add(normal, settings.init_mean, out=side.factors[:, :k])
+            _fill_normal(side.factors[:, :k], settings.init_mean, deviation, draws, threads)
 
         # Without biases, the first factor stands in for them.
         first = int(ours and not settings.biased and k > 0 and abs(self._mean) > self._spread)
@@ -108,3 +109,14 @@ class RatingStart:
             for side, factors in zip(self._sgd.sides, leading, strict=True):
                 side.factors[:, first : first + factors.shape[1]] += factors
         return k * settings.init_mean**2 + math.sqrt(k) * deviation**2
+
+
+def _fill_normal(
+    rows: np.ndarray, mean: float, deviation: float, rng: np.random.Generator, threads: Threads
+) -> None:
+    def fill(task: tuple[slice, int]) -> None:
+        part, draws = rows[task[0]], np.random.default_rng(task[1])
+        part[...] = draws.standard_normal(part.shape, np.float32) * deviation + mean
+
+    parts = row_chunks(rows)
+    threads.each(fill, zip(parts, rng.integers(2**63, size=len(parts)), strict=True))

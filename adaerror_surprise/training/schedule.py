@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from .shards import ALONE, Shards
 
 _ENTRIES_PER_BLOCK = 12_000
 _ROWS_IN_CACHE = 700
-_MOST_GROUPS = 64
+_MOST_GROUPS, _SPARSE_GROUPS = 64, 4
+_ENTRIES_PER_VISIT = 3  # With fewer, the time goes on fetching a row from memory.
+_ROWS_IN_LAST_CACHE = 50_000
 
 
 @dataclass(frozen=True)
@@ -47,21 +50,34 @@ class Schedule:
     def shape(self) -> tuple[int, int]:
         return len(self.user_slots), len(self.item_slots)
 
+    @property
+    def is_scattered(self) -> bool:
+        """Whether most entries have a row that is not in cache."""
+        n_visits = max(self.shape) * self.bounds.shape[1]
+        is_sparse = len(self.users) < 2 * _ENTRIES_PER_VISIT * n_visits
+        return is_sparse and max(self.shape) > _ROWS_IN_LAST_CACHE
+
     def on_channel(self, name: object) -> "Schedule":
         return replace(self, shards=self.shards.channel(name))
 
-    def sum_partners(self, side: int, source: np.ndarray, threads: Threads) -> np.ndarray:
+    def sum_partners(
+        self, side: int, source: np.ndarray, threads: Threads, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return each row's sum of its partners' source rows, which are padded or one wide."""
         rows, partners, n_rows = self.rows[side], self.rows[1 - side], self.shape[side]
         if source.shape[1] == 1:
-            sums = ordering.sum_by(rows, n_rows, source[:, 0], partners).astype(np.float32)[:, None]
+            sums = np.empty((n_rows, 1), np.float32) if out is None else out
+            sums[:, 0] = ordering.sum_by(rows, n_rows, source[:, 0], partners)
         else:
-            sums = kernels.padded_zeros(n_rows, source.shape[1])
+            sums = kernels.padded_zeros(n_rows, source.shape[1]) if out is None else out
+            sums.fill(0)
+            add = partial(kernels.vectorised.add_partners, rows, partners)
             threads.each(
-                lambda spans: kernels.vectorised.add_partners(rows, partners, spans, source, sums),
+                lambda spans: add(spans, source, sums, self.is_scattered),
                 self.bounds.swapaxes(0, side),
             )
-        return self.shards.over(1 - side).sum(sums)
+        sums[...] = self.shards.over(1 - side).sum(sums)
+        return sums
 
     def unsort(self, values: np.ndarray) -> np.ndarray:
         """Return a value per entry in the input's order."""
@@ -83,9 +99,7 @@ def build_schedule(
     shards: Shards = ALONE,
 ) -> Schedule:
     n_users, rngs = shards.sum(shape[0]), shards.generators(rng)
-    n_own = max(
-        round(_count_groups(shards.sum(len(users)), min(n_users, shape[1])) / shards.count), 1
-    )
+    n_own = max(round(_count_groups(shards.sum(len(users)), n_users, shape[1]) / shards.count), 1)
     n_groups = n_own, n_own * shards.count
     # The side with more rows leads, so that a group of the other side stays in cache.
     lead, other = (0, 1) if n_users >= shape[1] else (1, 0)
@@ -130,9 +144,10 @@ def build_schedule(
     )
 
 
-def _count_groups(n_entries: int, n_others: int) -> int:
+def _count_groups(n_entries: int, *shape: int) -> int:
     """More groups feed more threads and fit the cache, but each reads all lead rows again."""
-    wanted = max(n_entries**0.25 / 4, n_others / _ROWS_IN_CACHE)
+    wanted = max(n_entries**0.25 / 4, min(shape) / _ROWS_IN_CACHE)
+    wanted = min(wanted, max(n_entries / max(shape) / _ENTRIES_PER_VISIT, _SPARSE_GROUPS))
     return max(round(min(wanted, math.sqrt(n_entries / _ENTRIES_PER_BLOCK), _MOST_GROUPS)), 1)
 
 
