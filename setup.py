@@ -19,7 +19,7 @@ else:
     COMMON += ["-falign-loops=64", "-fno-tree-slp-vectorize"]  # Measured: 5% on the SGD loop.
     X86 = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx2", "-mfma"]}
 
-modules = {"baseline": [], "ordering": [], "objects": [], "sampling": []}
+modules = {"baseline": [], "ordering": [], "objects": [], "picking": [], "sampling": []}
 if platform.machine().lower() in ("x86_64", "amd64"):
     modules.update(X86)
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,12 @@ def thread_count(n_jobs: int | None) -> int:
     return 1 if joblib.parallel.get_active_backend()[0].nesting_level else cores
 
 
+@functools.cache
+def _blas(has_scipy: bool) -> ThreadpoolController:
+    """Looking for the libraries is slow, and SciPy brings a second one when it is imported."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _SerialBlas:
     """Keep BLAS on one thread while any pool is open: its idle threads spin on our cores."""
 
@@ -32,14 +39,10 @@ class _SerialBlas:
         self._holders = 0
         self._limit: Any = None
 
-    @functools.cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
-
     def hold(self) -> None:
         with self._lock:
             if self._holders == 0:
-                self._limit = self._libraries.limit(limits=1)
+                self._limit = _blas("scipy.linalg" in sys.modules).limit(limits=1)
             self._holders += 1
 
     def release(self) -> None:

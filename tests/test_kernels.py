@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PlainSgd
 
 from adaerror_surprise import kernels
+from adaerror_surprise.kernels import picking
 from adaerror_surprise.threads import Threads
 from adaerror_surprise.training import schedule as schedule_module
 from adaerror_surprise.training import sgd as sgd_module
@@ -57,7 +58,7 @@ def random_problem(n_factors, full, shape=(60, 45), n_entries=700):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(schedule_module, "_count_groups", lambda n, _: round((n / 80) ** 0.5) or 1)
+    monkeypatch.setattr(schedule_module, "_count_groups", lambda n, *_: round((n / 80) ** 0.5) or 1)
 
 
 def assert_follows_oracle(sgd, step):
@@ -213,3 +214,28 @@ def test_the_prox_keeps_its_constraint_from_a_skip_of_zero():
     kernels.vectorised.hierarchical_prox(entry, 2, 0.1, 3)
     assert np.abs(entry[0, 2:]).max() == pytest.approx(3 * np.linalg.norm(entry[0, :2]))
     assert entry[0, :2].any()
+
+
+PAIRS = st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=60)
+
+
+def columns_of(pairs):
+    return np.array(pairs, np.int32).reshape(-1, 2).T.copy()
+
+
+@given(PAIRS, PAIRS)
+def test_picking_and_splicing_equal_numpy(pairs, few):
+    users, items = columns_of(pairs)
+    among = [n for n, pair in enumerate(pairs) if pair in few]
+    assert set(among) <= set(picking.maybe_among(users, items, *columns_of(few)).tolist())
+    is_wanted = np.isin(np.arange(10), columns_of(few)[0])
+    assert_array_equal(picking.entries_of(users, is_wanted), np.flatnonzero(is_wanted[users]))
+    for column in (items, users / 3):
+        expected = np.append(np.delete(column, among), [7, 8])
+        assert_array_equal(picking.spliced(column, np.array(among, np.int32), [7, 8]), expected)
+
+
+def test_the_hashes_rule_out_most_other_pairs():
+    users, items = np.indices((300, 300), np.int32).reshape(2, -1)
+    few = users[::97].copy(), items[::97].copy()
+    assert len(picking.maybe_among(users, items, *few)) < len(few[0]) + 0.04 * len(users)

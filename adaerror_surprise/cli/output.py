@@ -13,6 +13,7 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
+from ..data.columns import places_and_values
 from ..persistence import replacing
 
 
@@ -52,14 +53,15 @@ def _write_csv(table: pd.DataFrame, file: IO[str]) -> None:
 
     formula = r"^(?![-+]?\d+(?:\.\d+)?$)(?=[-+=@\t\r])"
     for name in table.select_dtypes(exclude="number"):
-        codes, distinct = pd.factorize(table[name])
+        codes, distinct = places_and_values(table[name])
         safe = pd.Series(map(str, distinct), dtype=object).replace(formula, "'", regex=True)
-        texts = pd.array(safe.mask(safe == ""), "string[pyarrow]")
-        table = table.assign(**{name: texts.take(codes, allow_fill=True)})
+        texts = pa.array(safe.mask(safe == ""), pa.string())
+        cells = pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
+        table = table.assign(**{name: pd.arrays.ArrowExtensionArray(cells)})
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         database.execute("SET enable_progress_bar = false")
         database.from_arrow(pa.Table.from_pandas(table, preserve_index=False)).to_csv(
             f"{folder}/t.csv"
         )
         with open(f"{folder}/t.csv", encoding="utf-8", newline="") as written:
-            shutil.copyfileobj(written, file)
+            shutil.copyfileobj(written, file, 1 << 18)

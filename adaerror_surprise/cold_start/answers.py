@@ -1,17 +1,21 @@
 """How the training users would have answered about any item, and what their answers predict."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csc_array, csr_array, hstack
 
 from ..data import Ratings
-from ..kernels.sparse import product, sparse_rows
+from ..kernels import ordering
+from ..kernels.sparse import product
+from ..threads import Threads, thread_count
 from ..training.topn_settings import holds_counts
 
 RIDGE = 50.0
 _TASTE = 0.6  # The size of a typical rating's feature, where having seen the item is 1.
 _USERS_PER_SUM = 20_000  # Sums in float32 are exact enough over this many.
+_ROWS_PER_TASK = 128
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,16 @@ class Answers:
     """An item gives two features: 1 if the user has seen it, and their centred rating, or 0."""
 
     def __init__(self, data: Ratings, scale: Scale) -> None:
-        cells, liked = (data.user_codes, data.item_codes), data.values >= scale.threshold
-        self._seen, self._tastes = (
-            sparse_rows(part, cells, data.shape).tocsc() for part in scale.features(data.values)
+        # Grouping spares SciPy's sort. No pair repeats.
+        entries = np.arange(len(data), dtype=np.int32)
+        starts, order = ordering.group_by(data.item_codes, entries, data.n_items)
+        users, values = data.user_codes.take(order), data.values.take(order)
+        self._seen, self._tastes, liked = (
+            csc_array((part.astype(np.float32), users, starts), data.shape)
+            for part in (*scale.features(values), values >= scale.threshold)
         )
-        self.liked = sparse_rows(1, (cells[0][liked], cells[1][liked]), data.shape)
+        self.liked = liked.tocsr()
+        self.liked.eliminate_zeros()
         self.n_seen = self._seen.sum(axis=0)
 
     def features(self, items: np.ndarray) -> csr_array:
@@ -72,19 +81,26 @@ class Answers:
         """
         per_user = np.maximum(np.diff(self.liked.indptr), 1)
         liked = self.liked[:, items]
-        weights = (per_user.mean() / per_user[:, None]) ** 0.5
-        return (liked.multiply(weights).multiply(_means(liked) ** 0.25)).astype(np.float32).tocsr()
+        of_users = np.repeat((per_user.mean() / per_user) ** 0.5, np.diff(liked.indptr))
+        liked.data *= of_users * (_means(liked) ** 0.25).take(liked.indices)
+        return liked
 
 
 def scatter(left: csr_array, right: csr_array) -> np.ndarray:
     """Return the products of the columns, after taking off their means."""
     n_users = left.shape[0]
     total = -n_users * np.outer(_means(left), _means(right))
-    for first in range(0, n_users, _USERS_PER_SUM):
-        users = slice(first, first + _USERS_PER_SUM)
-        total += product(left[users].T.tocsr(), right[users])
+
+    def add(rows: slice, columns: csr_array, block: csr_array) -> None:
+        total[rows] += product(columns[rows], block)
+
+    parts = [slice(first, first + _ROWS_PER_TASK) for first in range(0, len(total), _ROWS_PER_TASK)]
+    with Threads(thread_count(None) if len(parts) > 1 else 1) as threads:
+        for first in range(0, n_users, _USERS_PER_SUM):
+            users = slice(first, first + _USERS_PER_SUM)
+            threads.each(partial(add, columns=left[users].T.tocsr(), block=right[users]), parts)
     return total
 
 
 def _means(matrix: csr_array) -> np.ndarray:
-    return np.bincount(matrix.indices, matrix.data, matrix.shape[1]) / matrix.shape[0]
+    return ordering.sum_by(matrix.indices, matrix.shape[1], matrix.data) / matrix.shape[0]

@@ -93,16 +93,21 @@ def row_number(row: int) -> str:
     return f"Row {row} (counting from 0)"
 
 
+def places_and_values(column: Any) -> tuple[np.ndarray, Any]:
+    """`pd.factorize`, but a categorical column keeps its own order and its unused values."""
+    if column.dtype.name != "category":
+        return pd.factorize(column)
+    cells = pd.Categorical(column)
+    return cells.codes, cells.categories
+
+
 def parse_ratings(column: Any, locate: Locate, decimal: str | None = None) -> np.ndarray:
     """Return finite float64 ratings, or name the first row that has none."""
     series = pd.Series(column, copy=False)
     if series.dtype.kind in "biuf":
         values = series.to_numpy(float, na_value=np.nan, copy=True)
     else:
-        cells = series.array if series.dtype == "category" else None
-        places, distinct = (
-            pd.factorize(series) if cells is None else (cells.codes, cells.categories)
-        )
+        places, distinct = places_and_values(series)
         values = np.array([*(_number(cell, decimal) for cell in distinct), np.nan]).take(places)
     if not (usable := np.abs(values) <= LARGEST_RATING).all():
         row = int(usable.argmin())

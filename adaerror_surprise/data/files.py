@@ -310,9 +310,11 @@ def _join(parts: list[pa.Array]) -> Any:
     encoded = [
         p.cast(pa.string()).dictionary_encode() if p.type == pa.int64() else p for p in parts
     ]
-    whole = pa.chunked_array(encoded).unify_dictionaries().combine_chunks()
-    trimmed = pc.utf8_trim_whitespace(whole.dictionary)
+    pieces = pa.chunked_array(encoded).unify_dictionaries().chunks
+    trimmed = pc.utf8_trim_whitespace(pieces[0].dictionary)
     labels = pc.if_else(pc.equal(trimmed, ""), None, trimmed).dictionary_encode()
     relabel = np.append(labels.indices.fill_null(-1).to_numpy(), np.int32(-1))
-    codes = relabel.take(whole.indices.fill_null(-1).to_numpy())
+    codes = np.empty(sum(map(len, pieces)), np.int32)
+    for piece, own in zip(pieces, np.split(codes, np.cumsum([*map(len, pieces)])), strict=False):
+        relabel.take(piece.indices.fill_null(-1).to_numpy(), out=own, mode="wrap")
     return pd.Categorical.from_codes(codes, pd.Index(labels.dictionary.to_pandas()), validate=False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import Locate
+from .columns import Locate, places_and_values
 
 UNKNOWN = -1
 _NUMBER = (int, float, np.integer, np.floating)
@@ -55,7 +55,7 @@ class IdMap:
         column = as_column(raw_ids)
         if column.dtype == self.ids.dtype == np.int64:
             return self._index.get_indexer(column).astype(np.int32)
-        places, distinct = pd.factorize(column)
+        places, distinct = places_and_values(column)
         # Missing values have the place -1, which picks the last code.
         return np.append(self._distinct_codes(distinct.tolist()), np.int32(UNKNOWN))[places]
 

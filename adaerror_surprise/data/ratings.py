@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
+import scipy
 from surprise import Dataset, Trainset
 
 from ..checks import check_choice
+from ..kernels import picking
 from . import repeats, surprise_objects
 from .columns import AUTO, Locate, choose_columns, parse_ratings, parse_times, row_number
 from .ids import IdMap, as_column, encode
@@ -199,10 +200,10 @@ class Ratings:
     def merged(self, duplicates: str | None = None, locate: Locate = row_number) -> Self:
         """Return the data with one row per (user, item) pair."""
         rule = duplicates or ("last" if self.has_ratings else "sum")
-        result = repeats.merge_repeats(self.pair_keys(), self.values, self.timestamps, rule, locate)
-        if result is None:
+        if rule == "keep" or not self._has_repeats:
             return self
-        rows, values = result
+        pairs = self.pair_keys()
+        rows, values = repeats.merge_repeats(pairs, self.values, self.timestamps, rule, locate)
         n_merged = len(self) - len(rows)
         if duplicates is None:
             outcome = "the latest rating was kept" if self.has_ratings else "they were counted"
@@ -212,6 +213,15 @@ class Ratings:
                 stacklevel=4,
             )
         return replace(self._rows(rows), values=values, n_merged=self.n_merged + n_merged)
+
+    @cached_property
+    def _has_repeats(self) -> bool:
+        fits_32_bits = self.n_users * self.n_items < 2**32  # They sort twice as fast.
+        pairs: Any = self.user_codes.astype(np.uint32 if fits_32_bits else np.uint64)
+        pairs *= self.n_items
+        pairs += self.item_codes.view(np.uint32)
+        pairs.sort()
+        return bool((pairs[1:] == pairs[:-1]).any())
 
     def take(self, rows: np.ndarray) -> Self:
         """Return some rows, by index or mask, knowing only the users and items that they hold."""
@@ -243,20 +253,20 @@ class Ratings:
         added = Ratings(users, items, *rows, new.values, None, scale, self.has_ratings).merged()
         keys = pd.Index(added.pair_keys())
         # Most rows are ruled out by a small table of hashes, which is faster than a look-up.
-        hashes = np.zeros(1 << 20, bool)
-        hashes[keys % len(hashes)] = True
-        old_keys = added.pair_keys(self.user_codes, self.item_codes)
-        suspects = np.flatnonzero(hashes.take(old_keys & (len(hashes) - 1)))
-        matches = keys.get_indexer(old_keys[suspects])
+        suspects = picking.maybe_among(
+            self.user_codes, self.item_codes, added.user_codes, added.item_codes
+        )
+        matches = keys.get_indexer(
+            added.pair_keys(self.user_codes[suspects], self.item_codes[suspects])
+        )
         replaced, values = suspects[matches >= 0], added.values
         if not self.has_ratings:
             values = values + np.bincount(matches[matches >= 0], self.values[replaced], len(added))
-        kept = self._rows(np.delete(np.arange(len(self)), replaced)) if len(replaced) else self
         return replace(
             added,
-            user_codes=np.append(kept.user_codes, added.user_codes),
-            item_codes=np.append(kept.item_codes, added.item_codes),
-            values=np.append(kept.values, values),
+            user_codes=picking.spliced(self.user_codes, replaced, added.user_codes),
+            item_codes=picking.spliced(self.item_codes, replaced, added.item_codes),
+            values=picking.spliced(self.values, replaced, values),
         ), replaced
 
     def pair_keys(self, users: Any = None, items: Any = None) -> np.ndarray:
@@ -333,7 +343,7 @@ class Ratings:
             columns["timestamp"] = self.timestamps
         return pd.DataFrame(columns)
 
-    def to_sparse(self) -> scipy.sparse.csr_array:
+    def to_sparse(self) -> "scipy.sparse.csr_array":
         """Return the users × items matrix, in the order of `users.ids` and `items.ids`."""
         return scipy.sparse.csr_array((self.values, (self.user_codes, self.item_codes)), self.shape)
 

@@ -9,17 +9,11 @@ RULES = ("last", "first", "mean", "sum", "max", "keep", "error")
 
 def merge_repeats(
     pairs: np.ndarray, values: np.ndarray, times: np.ndarray | None, rule: str, locate: Locate
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the rows to keep, in order, and their values; None if nothing is to be merged.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows to keep, in order, and their values. Some pair must repeat.
 
     The latest row of a pair stands for it (the earliest under "first"), by time and then by place.
     """
-    if rule == "keep":
-        return None
-    ordered = np.sort(pairs)
-    if not (ordered[1:] == ordered[:-1]).any():
-        return None
-    del ordered
     order = stable_order(pairs)
     ordered = pairs[order]
     same = ordered[1:] == ordered[:-1]

@@ -6,7 +6,6 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,12 +36,9 @@ def tuple_columns(rows: Sequence[Any]) -> list[np.ndarray]:
     """Return the columns of (user, item, ...) tuples as object arrays."""
     if not rows:
         return [np.empty(0, object)] * 3
-    try:
-        if not isinstance(rows[0], str) and len(widths := set(map(len, rows))) == 1:
-            width = max(widths.pop(), 2)
-            return [np.fromiter(map(itemgetter(n), rows), object, len(rows)) for n in range(width)]
-    except (TypeError, IndexError):
-        pass
+    with contextlib.suppress(TypeError, IndexError, ValueError):
+        if not isinstance(rows[0], str) and len(rows[0]) >= 2:
+            return objects.transpose(rows if type(rows) is list else list(rows), len(rows[0]))
     raise ValueError("Every row must be a tuple of (user, item, rating), all of one length.")
 
 

@@ -1,8 +1,9 @@
 """What the SGD factor models add to the others: fold-in, updates and the noise report."""
 
 import copy
+import itertools
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,11 @@ import pandas as pd
 from ..checks import check_choice, generator_from
 from ..data import Ratings, as_ratings
 from ..data.repeats import stable_order
-from ..kernels import ordering
+from ..kernels import ordering, picking
 from ..persistence import FilePath
 from ..scoring.fold_in import Entries, FoldIn
 from ..scoring.scorers import FactorScorer
-from ..threads import Threads
+from ..threads import Threads, thread_count
 from ..training.checkpoint import Checkpoint
 from .neighbours import SIDES, Neighbours
 from .newcomers import Newcomers
@@ -24,6 +25,25 @@ FACTOR_LAYOUT: Layout = {**FACTORS, "_noise": (np.float32, ("rows",))}
 _REFIT_SHARE = 0.1  # A row with this share of new entries is solved afresh, and others are nudged.
 _SHORT_ROW = 200  # So is one with a changed entry, up to this length.
 _MOST_SWEEPS = 8
+_ROWS_PER_TASK = 1024
+
+
+class _Update(NamedTuple):
+    """Some rows' entries, whose members are places among `partners`."""
+
+    rows: np.ndarray
+    partners: np.ndarray
+    entries: Entries
+
+    @classmethod
+    def of(cls, rows: np.ndarray, partners: np.ndarray, values: np.ndarray) -> Self:
+        (rows, distinct), (members, partners) = pd.factorize(rows), pd.factorize(partners)
+        starts, order = ordering.group_by(
+            rows.astype(np.int32), np.arange(len(rows), dtype=np.int32), len(distinct)
+        )
+        return cls(
+            distinct, partners, Entries(starts, members.astype(np.int32)[order], values[order])
+        )
 
 
 class FactorModel(Newcomers, Neighbours, Saveable):
@@ -31,11 +51,12 @@ class FactorModel(Newcomers, Neighbours, Saveable):
 
     _noise: np.ndarray  # AdaError's accumulator for each training row.
 
-    def _fold_in(self, side: int) -> FoldIn:
+    def _fold_in(self, side: int, partners: Any, threads: Threads) -> FoldIn:
+        """Entries are to name their members by their places among `partners`."""
         raise NotImplementedError
 
     def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
-        """Return the scorer of users whose parameters `_fold_in(0)` gave."""
+        """Return the scorer of users whose parameters `_fold_in` gave."""
         raise NotImplementedError
 
     def _rows(self, side: int, which: np.ndarray) -> np.ndarray:
@@ -80,7 +101,7 @@ class FactorModel(Newcomers, Neighbours, Saveable):
     def _user_fold_in(self) -> FoldIn:
         if len(self.qi) != self._data.n_items:
             raise ValueError("The model's item factors do not match its training data.")
-        return self._fold_in(0)
+        return self._fold_in(0, slice(None), Threads(1))
 
     def _scores_for(self, items: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, Any]:
         entries, row = Entries.of_one(items, values), np.zeros(1, np.int32)
@@ -104,69 +125,69 @@ class FactorModel(Newcomers, Neighbours, Saveable):
         data, replaced = old.updated(new)
         added = slice(len(old) - len(replaced), None)
         model = copy.copy(self)
-        with Threads(1):
+        with Threads(thread_count(self.n_jobs)) as threads:
             model._adopt(data)
             keys = pd.Index(data.pair_keys(data.user_codes[added], data.item_codes[added]))
             places = keys.get_indexer(
                 data.pair_keys(old.user_codes[replaced], old.item_codes[replaced])
             )
-            model._refit_rows(added, added.start + places, old.values[replaced])
+            model._refit_rows(added, added.start + places, old.values[replaced], threads)
         # As if the new rows had had their present loss all along.
         noise = (model._losses(data, added) * max(len(self.history_), 1)).astype(np.float32)
-        model._noise = np.append(np.delete(self._noise, replaced), noise)
+        model._noise = picking.spliced(self._noise, replaced, noise)
         model.trainset = data.to_trainset()
         self.__dict__ = model.__dict__
         return self
 
-    def _refit_rows(self, added: slice, changed: np.ndarray, old_values: np.ndarray) -> None:
+    def _refit_rows(
+        self, added: slice, changed: np.ndarray, old_values: np.ndarray, threads: Threads
+    ) -> None:
         """`changed` is those of the added rows that replace one with `old_values`."""
-        data, plans = self._data, []
+        data, plans = self._data, {}
         news = self._entry_values(data.values[added], 0).copy()
         news[changed - added.start] = self._changes(changed, old_values)
-        codes = (data.user_codes, data.item_codes)
-        for side in (0, 1):
-            counts = ordering.count_by(codes[side], data.shape[side])
-            n_new = ordering.count_by(codes[side][added], data.shape[side])
+
+        def plan(side: int) -> None:
+            own, other = (data.user_codes, data.item_codes)[:: 1 - 2 * side]
+            counts = ordering.count_by(own, data.shape[side])
+            n_new = ordering.count_by(own[added], data.shape[side])
             afresh = n_new > _REFIT_SHARE * counts
-            afresh[codes[side][changed]] |= counts[codes[side][changed]] <= _SHORT_ROW
-            nudged = (n_new > 0) & ~afresh
-            entries = np.flatnonzero(afresh.take(codes[side]))
-            whole_rows = self._group(side, entries, self._entry_values(data.values[entries], 0))
-            entries = np.flatnonzero(nudged.take(codes[side][added]))
-            plans.append(
-                (
-                    whole_rows,
-                    self._group(side, added.start + entries, news[entries]),
-                    counts - n_new,
-                )
+            afresh[own[changed]] |= counts[own[changed]] <= _SHORT_ROW
+            whole = picking.entries_of(own if afresh.any() else own[:0], afresh)
+            fresh = picking.entries_of(own[added], ~afresh)
+            plans[side] = (
+                _Update.of(own[whole], other[whole], self._entry_values(data.values[whole], 0)),
+                _Update.of(own[added][fresh], other[added][fresh], news[fresh]),
+                counts - n_new,
             )
 
+        threads.each(plan, (0, 1))
         n_sweeps = 2 + round(_MOST_SWEEPS * (1 - added.start / len(data)))
-        for sweep in range(n_sweeps):
-            for side, ((solved, whole), (moved, fresh), old_counts) in enumerate(plans):
-                # A nudge counts its entries, so it happens once; by then new partners are in place.
-                nudges = sweep == n_sweeps - 1 and len(moved) > 0
-                if not (nudges or len(solved)):
-                    continue
-                fold_in = self._fold_in(side)
-                self._set_rows(side, solved, fold_in.solve(whole))
-                if nudges:
-                    rows = fold_in.nudge(fresh, self._rows(side, moved), old_counts[moved])
-                    self._set_rows(side, moved, rows)
+        for sweep, side in itertools.product(range(n_sweeps), (0, 1)):
+            solved, moved, old_counts = plans[side]
+            self._apply(side, solved, threads)
+            # A nudge counts its entries, so it happens once; by then new partners are in place.
+            if sweep == n_sweeps - 1:
+                self._apply(side, moved, threads, old_counts)
 
-    def _group(
-        self, side: int, entries: np.ndarray, values: np.ndarray
-    ) -> tuple[np.ndarray, Entries]:
-        """Return the rows that these entries belong to, and the entries by row."""
-        data = self._data
-        own, other = (data.user_codes, data.item_codes)[:: 1 - 2 * side]
-        starts, order = ordering.group_by(
-            own[entries], np.arange(len(entries), dtype=np.int32), data.shape[side]
-        )
-        rows = np.flatnonzero(np.diff(starts))
-        return rows, Entries(
-            np.append(starts[rows], starts[-1]), other[entries[order]], values[order]
-        )
+    def _apply(
+        self, side: int, update: _Update, threads: Threads, old_counts: np.ndarray | None = None
+    ) -> None:
+        """Solve the rows afresh, or with the counts of their other entries nudge them."""
+        if len(update.rows) == 0:
+            return
+        fold_in = self._fold_in(side, update.partners, threads)
+
+        def fit_part(first: int) -> None:
+            part = slice(first, first + _ROWS_PER_TASK)
+            which, entries = update.rows[part], update.entries.part(part)
+            if old_counts is None:
+                rows = fold_in.solve(entries)
+            else:
+                rows = fold_in.nudge(entries, self._rows(side, which), old_counts[which])
+            self._set_rows(side, which, rows)
+
+        threads.each(fit_part, range(0, len(update.rows), _ROWS_PER_TASK))
 
     def noise_report(self, by: str | None = None) -> pd.DataFrame:
         """Return the training rows with their accumulated loss as `noise`, noisiest first.

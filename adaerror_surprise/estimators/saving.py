@@ -1,6 +1,7 @@
 """What a model's file holds, and the checks that make a loaded model safe to use."""
 
 import dataclasses
+import importlib
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,6 +75,8 @@ def load(path: persistence.FilePath) -> Any:
     """Return the model that `save` wrote. Loading runs no code from the file."""
     header, arrays = persistence.read(path)
     if str(header.get("class")) not in _CLASSES:
+        importlib.import_module("..baselines", __package__)
+    if str(header.get("class")) not in _CLASSES:
         raise ValueError(
             f"{path} holds a {header.get('class')!r}, which this release does not have. "
             "Upgrade adaerror_surprise."
@@ -126,4 +129,5 @@ def _tupled(value: Any) -> Any:
 
 
 def _id_map(ids: list[Any]) -> IdMap:
-    return IdMap(compact(np.fromiter(map(_tupled, ids), object, len(ids))))
+    plain = map(_tupled, ids) if list in set(map(type, ids)) else ids
+    return IdMap(compact(np.fromiter(plain, object, len(ids))))

@@ -62,10 +62,11 @@ class SgdRatingModel(FactorModel, RatingSettings):
     def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
         return replace(self._scorer(), pu=rows[:, :-1], bu=rows[:, -1].astype(float))
 
-    def _fold_in(self, side: int) -> RatingFoldIn:
+    def _fold_in(self, side: int, partners: Any, threads: Threads) -> RatingFoldIn:
         rule, priors = RowRule(*self._rules[side]), (self._user_priors, self._item_priors)[side]
         mean = self._data.mean if self._biased else 0.0
-        return RatingFoldIn(rule, self._rows(1 - side, slice(None)), priors, mean)
+        rows, typical_bias = self._rows(1 - side, partners), np.abs((self.bi, self.bu)[side]).mean()
+        return RatingFoldIn(rule, rows, priors[partners], mean, typical_bias)
 
     def _rows(self, side: int, which: Any) -> np.ndarray:
         return np.column_stack([(self.pu, self.qi)[side][which], (self.bu, self.bi)[side][which]])

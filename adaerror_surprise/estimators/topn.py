@@ -1,17 +1,20 @@
 """AdaErrorTopN."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..data import Ratings
+from ..kernels import ordering
 from ..scoring.fold_in import RankingFoldIn
 from ..scoring.scorers import FactorScorer
 from ..threads import Threads, thread_count
 from ..training.all_cells import AllCellsLearner
 from ..training.checkpoint import Checkpoint
 from ..training.implicit import ImplicitLearner, user_weights
+from ..training.spectral import gram
 from ..training.topn_settings import Positives, TopNSettings
 from .factor_model import FACTOR_LAYOUT, FactorModel, grown
 from .ranker import POSITIVES, FactorRanker
@@ -123,13 +126,17 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
             make = AllCellsLearner if self.all_cells else ImplicitLearner
             self._train(make(data, positives.weights(data.values), self, rng, threads), checkpoint)
 
-    def _fold_in(self, side: int) -> RankingFoldIn:
-        if side == 0:
-            partners, activity = self.qi, np.ones(len(self.qi))
-        else:
-            partners = self.pu
-            activity = user_weights(np.bincount(self._data.user_codes, self._likes(), len(self.pu)))
-        return RankingFoldIn(partners, activity, self._positive_weight, self._cutoff)
+    def _fold_in(self, side: int, partners: Any, threads: Threads) -> RankingFoldIn:
+        factors = (self.qi, self.pu)[side]
+        activity = self._activity if side else np.ones(len(factors), np.float32)
+        products = gram(factors, np.sqrt(activity), threads) / self._positive_weight
+        return RankingFoldIn(factors[partners], activity[partners], products, self._cutoff)
+
+    @cached_property
+    def _activity(self) -> np.ndarray:
+        return user_weights(
+            ordering.sum_by(self._data.user_codes, len(self.pu), self._likes().astype(np.float32))
+        )
 
     def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
         return FactorScorer(rows, self.qi)

@@ -17,3 +17,28 @@ def flatten_pairs(list rows):
             ints_out[at], floats_out[at] = first, second
             at += 1
     return lengths, ints, floats
+
+
+def transpose(list rows, Py_ssize_t width):
+    """Return the columns of rows that all have this width, as arrays of objects."""
+    columns = np.empty((width, len(rows)), object)
+    cdef object[:, ::1] out = columns
+    cdef Py_ssize_t n, column
+    for n, row in zip(range(out.shape[1]), rows):
+        if len(row) != width:
+            raise ValueError
+        for column in range(width):
+            out[column, n] = row[column]
+    return list(columns)
+
+
+def call_on_pairs(function, list lefts, list rights, error, fallback):
+    """Return function(left, right), or the first of a tuple, or on that error fallback()."""
+    results = []
+    for left, right in zip(lefts, rights):
+        try:
+            value = function(left, right)
+        except error:
+            value = fallback()
+        results.append(value[0] if isinstance(value, tuple) else value)
+    return results

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from surprise import NMF, SVD, AlgoBase, BaselineOnly, PredictionImpossible, SVDpp
 
 from ..data import Ratings
+from ..kernels import objects
 from ..scoring.scorers import FactorScorer, Scorer
 
 
@@ -18,14 +19,8 @@ def keeps(algo: AlgoBase, parent: type, *methods: str) -> bool:
 
 def estimates(algo: AlgoBase, users: list[object], items: list[object]) -> np.ndarray:
     """Return the unclipped estimate for each pair of inner ids, as `AlgoBase.predict` would."""
-    values, estimate = [], algo.estimate
-    for user, item in zip(users, items, strict=True):
-        try:
-            value = estimate(user, item)
-        except PredictionImpossible:
-            value = algo.default_prediction()
-        values.append(value[0] if isinstance(value, tuple) else value)
-    return np.array(values, float)
+    job = algo.estimate, users, items, PredictionImpossible, algo.default_prediction
+    return np.array(objects.call_on_pairs(*job), float)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,11 @@ class Entries(NamedTuple):
     def of_one(cls, members: np.ndarray, values: np.ndarray) -> Self:
         return cls(np.array([0, len(members)], np.int32), members, values)
 
+    def part(self, rows: slice) -> "Entries":
+        starts = self.starts[rows.start : rows.stop + 1]
+        span = slice(starts[0], starts[-1])
+        return Entries(starts - starts[0], self.members[span], self.values[span])
+
 
 class FoldIn(Protocol):
     def solve(self, entries: Entries) -> np.ndarray:
@@ -48,12 +53,17 @@ class RatingFoldIn:
     """
 
     def __init__(
-        self, rule: RowRule, partners: np.ndarray, priors: np.ndarray, mean: float
+        self,
+        rule: RowRule,
+        partners: np.ndarray,
+        priors: np.ndarray,
+        mean: float,
+        typical_bias: float,
     ) -> None:
         self._rule, self._k = rule, partners.shape[1] - 1
         self._levels = mean + partners[:, -1]
         # This unit makes the bias's feature as large as the factors, whatever the rating scale.
-        self._unit = float(np.sqrt(np.abs(partners[:, -1]).mean()) or 1)
+        self._unit = float(np.sqrt(typical_bias) or 1)
         self._features, self._priors = padded(partners), padded(priors)
         self._features[:, self._k] = rule.has_bias * self._unit
 
@@ -97,14 +107,16 @@ def square_roots(products: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.nd
 
 
 class RankingFoldIn:
-    """The row problem of training/implicit.py. An entry's value is its weight as a positive."""
+    """The row problem of training/implicit.py. An entry's value is its weight as a positive.
+
+    `products` is the weighted Gram matrix of the whole other side, divided by W.
+    """
 
     def __init__(
-        self, partners: np.ndarray, activity: np.ndarray, positive_weight: float, cutoff: float
+        self, partners: np.ndarray, activity: np.ndarray, products: np.ndarray, cutoff: float
     ) -> None:
         self._activity, self._k = activity, partners.shape[1]
-        products = (partners.T * activity).astype(np.float32) @ partners / positive_weight
-        roots = square_roots(products.astype(float), cutoff)
+        roots = square_roots(products, cutoff)
         self._root, self._inverse_root = (root.astype(np.float32) for root in roots)
         self._features = padded(partners @ self._inverse_root)
 
