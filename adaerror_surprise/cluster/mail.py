@@ -28,11 +28,20 @@ class Mailbox:
         with self._lock:
             return self._queues[sender]
 
-    def put(self, sender: object, message: Any) -> None:
+    async def put(self, sender: object, message: Any) -> None:
+        """As a coroutine it runs where the message arrives, and waits for no other thread."""
         self._queue(sender).put(message)
 
-    def get(self, sender: object) -> Any:
-        return self.wait_for(self._queue(sender).get)
+    def get(self, sender: object, receipts: list[Any]) -> Any:
+        """The sender may be waiting for a message that failed, which its receipt tells."""
+
+        def look(timeout: float) -> Any:
+            for receipt in receipts:
+                if receipt.done():
+                    receipt.result()
+            return self._queue(sender).get(timeout=timeout)
+
+        return self.wait_for(look)
 
     def wait_for(self, job: Callable[..., Any]) -> Any:
         """A job that involves a dead worker may never end, so keep an eye on the box."""
@@ -55,6 +64,7 @@ class WorkerShards(Shards):
     def __init__(self, run: str, index: int, mailboxes: list[Any]) -> None:
         self.index, self.count, self._mailboxes = index, len(mailboxes), mailboxes
         self._own, self._channel = _MAILBOXES[f"{run}-{index}"], ""
+        self._receipts: dict[str, list[Any]] = {}  # Of the last message on each channel.
 
     def channel(self, name: object) -> Shards:
         twin = copy.copy(self)
@@ -65,7 +75,8 @@ class WorkerShards(Shards):
         if not self._own._is_open:
             raise Aborted
         message = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)  # Also a copy, for a shard nearby.
-        receipts = [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]
-        for receipt in receipts:  # They keep the messages in order, and tell of a failure.
+        for receipt in self._receipts.get(self._channel, ()):  # This keeps the messages in order.
             self._own.wait_for(receipt.result)
-        return [pickle.loads(self._own.get(f"{self._channel}/{n}")) for n in sources]
+        receipts = [self._mailboxes[n].put(f"{self._channel}/{self.index}", message) for n in to]
+        self._receipts[self._channel] = receipts
+        return [pickle.loads(self._own.get(f"{self._channel}/{n}", receipts)) for n in sources]

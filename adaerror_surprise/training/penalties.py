@@ -1,8 +1,10 @@
 """The L2 penalty on the factors: a start from the data's shape, then tuning on held-out rows."""
 
 import numpy as np
+import pandas as pd
 
 from .. import kernels
+from ..threads import Threads
 from .sgd import Sgd
 from .shards import Shards
 
@@ -29,7 +31,9 @@ def starting_penalties(counts: list[np.ndarray], noise: float, shards: Shards) -
     return penalties
 
 
-def penalty_correction(sgd: Sgd, held_out: np.ndarray, errors: np.ndarray) -> float:
+def penalty_correction(
+    sgd: Sgd, held_out: np.ndarray, errors: np.ndarray, threads: Threads
+) -> float:
     """Return the factor by which to multiply the penalties, given the held-out errors.
 
     Lowering log(penalty) by t would move a row's distance d from its prior by about
@@ -38,22 +42,31 @@ def penalty_correction(sgd: Sgd, held_out: np.ndarray, errors: np.ndarray) -> fl
     """
     sides, shards = sgd.sides, sgd.schedule.shards
     rows = (sgd.schedule.users[held_out], sgd.schedule.items[held_out])
-    change = np.zeros(len(held_out))
-    for own, other in ((0, 1), (1, 0)):
-        sample = sides[other].factors[rows[other][:: 1 + len(held_out) // _MOST_SAMPLES]]
-        covariance = shards.sum(sample.T @ sample) / shards.sum(len(sample))
-        if not np.isfinite(covariance).all():
-            return 1.0
-        variances, axes = np.linalg.eigh(covariance)
-        present = np.flatnonzero(np.bincount(rows[own]))
-        places = np.zeros(len(sides[own].rows), np.int32)
-        places[present] = np.arange(len(present))
+    step = 1 + len(held_out) // _MOST_SAMPLES
+    samples = [side.factors[own[::step]] for side, own in zip(sides, rows, strict=True)]
+    products, counts = zip(
+        *shards.gather((np.array([sample.T @ sample for sample in samples]), len(samples[0]))),
+        strict=True,
+    )
+    covariances = np.sum(products, axis=0) / sum(counts)
+    if not np.isfinite(covariances).all():
+        return 1.0
+    changes = np.empty((2, len(held_out)))
+
+    def move(own: int) -> None:
+        variances, axes = np.linalg.eigh(covariances[1 - own])
+        places, present = pd.factorize(rows[own])
         distances = sides[own].factors[present]
         if (priors := sides[own].priors) is not None:
             distances -= priors[present]
         penalty = sides[own].rows["penalty"][present, None] + np.finfo(np.float32).tiny
-        moves = (distances @ axes * (penalty / (penalty + np.maximum(variances, 0)))) @ axes.T
-        change += kernels.pair_dots(moves, places[rows[own]], sides[other].factors, rows[other])
+        with np.errstate(all="ignore"):  # The driver reports divergence.
+            moves = (distances @ axes * (penalty / (penalty + np.maximum(variances, 0)))) @ axes.T
+        partners = sides[1 - own].factors, rows[1 - own]
+        changes[own] = kernels.pair_dots(moves, places.astype(np.int32), *partners)
+
+    threads.each(move, (0, 1))
+    change = changes.sum(axis=0)
     size, slope = shards.sum(np.array([change @ change, errors @ change]))
     if not size > 0:
         return 1.0

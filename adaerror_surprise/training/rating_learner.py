@@ -76,7 +76,7 @@ class RatingLearner:
         self._shifts = np.arange(schedule.n_groups)
         self._mean_loss = self._start.size**2
         self._epochs_done = np.zeros(1, int)  # Arrays, so that early stopping restores them.
-        self._penalty_scale = np.ones(1)
+        self._first_penalty, self._penalty_scale = self._mean_penalty(), np.ones(1)
         self._step_scale = 1.0
         self._held_out_rmse = self._least_rmse = math.inf
         self._average = Average()
@@ -88,7 +88,7 @@ class RatingLearner:
         errors = self.sgd.errors(self._held_out)
         self._held_out_rmse = record["valid_rmse"] = root_mean_square(errors, self._shards)
         if self._tuned and self._epochs_done[0] > _WARM_UP and self._epochs_done[0] % 2 == 0:
-            correction = penalty_correction(self.sgd, self._held_out, errors)
+            correction = penalty_correction(self.sgd, self._held_out, errors, self._threads)
             self._scale_penalties(correction ** (self._start.steps.slowness**-0.5))
         if self._brakes() and self._held_out_rmse > self._least_rmse * _OVERFITTING:
             self._step_scale *= _BRAKE
@@ -230,7 +230,8 @@ class RatingLearner:
         self._epochs_done += 1
         if refresh and self._epochs_done[0] % 2:
             self._threads.each(lambda priors: priors.refresh(self._settings.biased), self._priors)
-        return {"train_rmse": math.sqrt(self._mean_loss), "penalty": self._mean_penalty()}
+        penalty = self._first_penalty * float(self._penalty_scale[0]) ** (len(self._tuned) / 2)
+        return {"train_rmse": math.sqrt(self._mean_loss), "penalty": penalty}
 
     def _scale_penalties(self, factor: float) -> None:
         self._penalty_scale[:] = np.clip(self._penalty_scale * factor, *_PENALTY_LIMITS)

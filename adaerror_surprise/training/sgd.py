@@ -107,8 +107,8 @@ class Sgd:
             loss += self._run_square(
                 step, self.schedule.bounds[:, first : first + size], shifts, threads
             )
-            self._pass_items(turn)
-        return float(shards.sum(loss))
+            losses = self._pass_items(turn, loss)
+        return sum(losses[shard] for shard in range(shards.count))
 
     def _run_square(
         self, step: Step, bounds: np.ndarray, shifts: np.ndarray, threads: Threads
@@ -127,8 +127,11 @@ class Sgd:
             run_rounds(part)
         return float(losses.sum())
 
-    def _pass_items(self, turn: int) -> None:
-        """Hand the items just trained to the shard that is next; after the last turn, to all."""
+    def _pass_items(self, turn: int, loss: float) -> dict[int, float]:
+        """Hand the items just trained to the shard that is next; after the last turn, to all.
+
+        The loss goes with them, which saves a message. Return the losses by shard.
+        """
         shards, cuts = self.schedule.shards, self.schedule.item_cuts
 
         def held_by(shard: int) -> list[np.ndarray]:
@@ -137,7 +140,10 @@ class Sgd:
 
         gaps = range(1, shards.count if turn == shards.count - 1 else 2)
         to, sources = ([(shards.index + way * n) % shards.count for n in gaps] for way in (-1, 1))
-        messages = shards.exchange(held_by(shards.index), to, sources)
-        for source, message in zip(sources, messages, strict=True):
-            for own, received in zip(held_by(source), message, strict=True):
+        messages = shards.exchange((held_by(shards.index), loss), to, sources)
+        losses = {shards.index: loss}
+        for source, (arrays, their_loss) in zip(sources, messages, strict=True):
+            losses[source] = their_loss
+            for own, received in zip(held_by(source), arrays, strict=True):
                 own[...] = received
+        return losses
