@@ -15,7 +15,7 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 def check_count(name: str, value: Any, least: int = 0, most: float = math.inf) -> None:
     if (
         isinstance(value, bool)
-        or not isinstance(value, Integral)
+        or not isinstance(value, (int, Integral))  # The first is much quicker to check.
         or not least <= int(value) <= most
     ):
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from adaerror_surprise import AdaErrorTopN, Ratings
+from adaerror_surprise import Ratings
 
 
 def positives(data: Ratings) -> csr_matrix:
@@ -20,11 +20,4 @@ def fit_als(matrix: csr_matrix, **params: Any) -> Any:
     with threadpool_limits(1, "blas"):  # As its documentation asks.
         model = AlternatingLeastSquares(random_state=0, **params)
         model.fit(matrix, show_progress=False)
-    return model
-
-
-def with_factors(train: Ratings, pu: np.ndarray, qi: np.ndarray) -> AdaErrorTopN:
-    """Put a peer's factors into our model, so that the same code measures both."""
-    model = AdaErrorTopN(n_factors=1, n_epochs=0, reg_all=1).fit(train)
-    model.pu, model.qi = pu.astype(np.float32), qi.astype(np.float32)
     return model

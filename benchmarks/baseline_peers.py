@@ -7,7 +7,7 @@ from adaerror_surprise.baselines import BPMF, BPR, EASE, SLIM, WRMF, BiVAECF, It
 from adaerror_surprise.metrics import evaluate, ndcg_at
 
 from . import peers
-from .common import header, load, rmse, row, split, timed
+from .common import header, load, rmse, row, split, timed, with_scores
 
 RANKERS = [
     (WRMF(128, 15, 40, alpha=1), [peers.implicit_als]),
@@ -35,7 +35,7 @@ def rankers(train: Ratings, test: Ratings) -> None:
         time = timed(partial(model.set_params(random_state=0).fit, train))[1]
         for fit in fits:
             scores, peer_time = timed(partial(fit, model, train))
-            theirs = ndcg_at(peers.Scored().fit(train).given(scores()), test)
+            theirs = ndcg_at(with_scores(train, scores()), test)
             report(model, ndcg_at(model, test), time, fit.__name__, theirs, peer_time)
 
 

@@ -12,6 +12,8 @@ import numpy as np
 from surprise import AlgoBase, Dataset, accuracy, get_dataset_dir
 
 from adaerror_surprise import Ratings
+from adaerror_surprise.baselines import Popular
+from adaerror_surprise.scoring.scorers import FactorScorer, RowScorer, Scorer
 
 SEEDS = range(10)
 TUNING_SEED = 100  # Settings are chosen on a validation part of this split's training rows.
@@ -65,6 +67,25 @@ def split(data: Ratings, seed: int) -> tuple[Ratings, Ratings]:
 
 def tuning_split(data: Ratings) -> tuple[Ratings, Ratings]:
     return split(split(data, TUNING_SEED)[0], TUNING_SEED)
+
+
+class Scored(Popular):
+    """A peer's scores inside one of our rankers, so that the same code measures both."""
+
+    def given(self, scorer: Scorer) -> "Scored":
+        self._given = scorer
+        return self
+
+    def _scorer(self) -> Any:
+        return self._given
+
+
+def with_factors(train: Ratings, pu: np.ndarray, qi: np.ndarray) -> Scored:
+    return Scored().fit(train).given(FactorScorer(pu.astype(np.float32), qi.astype(np.float32)))
+
+
+def with_scores(train: Ratings, matrix: np.ndarray) -> Scored:
+    return Scored().fit(train).given(RowScorer(np.array(matrix, np.float32, order="C").__getitem__))
 
 
 def errors(model: AlgoBase, train: Ratings, test: Ratings) -> tuple[float, float]:

@@ -9,23 +9,10 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from adaerror_surprise import Ratings
-from adaerror_surprise.baselines import Popular
-from adaerror_surprise.scoring.scorers import RowScorer
 
 from .als import fit_als, positives
 
 Scores = Callable[[], np.ndarray]  # Users × items, worked out after the clock has stopped.
-
-
-class Scored(Popular):
-    """A peer's scores inside one of our rankers, so that the same code measures both."""
-
-    def given(self, matrix: np.ndarray) -> "Scored":
-        self._matrix = np.ascontiguousarray(matrix, np.float32)
-        return self
-
-    def _scorer(self) -> RowScorer:
-        return RowScorer(self._matrix.__getitem__)
 
 
 def cornac_data(train: Ratings, binary: bool = True) -> Any:

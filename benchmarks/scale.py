@@ -79,7 +79,7 @@ def lopsided(name: str, kind: Any) -> None:
     ratings = (3 + np.sin(users) + rng.normal(0, 1, len(users))).round().clip(1, 5)
     data = Ratings.from_arrays(users, items, ratings)
     model, time = timed(lambda: kind(random_state=0).fit(data))
-    listing = timed(lambda: model.recommend(users[-1]))[1]
+    listing = timed(model.recommend_many)[1]
     row(name, kind.__name__, duration(time), len(model.history_), duration(listing), peak())
 
 
@@ -95,7 +95,7 @@ def sizes() -> None:
 
 
 def shapes() -> None:
-    header("Data", "Model", "Fit", "Epochs", "First list", "Peak")
+    header("Data", "Model", "Fit", "Epochs", "List for all", "Peak")
     names = "One user with 1M ratings, among 2M", "5M items with one rating each"
     for name in (*names, "100 items and 1M users, 5M ratings"):
         for kind in (AdaErrorSVD, AdaErrorTopN):

@@ -8,8 +8,8 @@ import numpy as np
 from adaerror_surprise import AdaErrorTopN, Ratings
 from adaerror_surprise.metrics import evaluate
 
-from .als import fit_als, positives, with_factors
-from .common import available, header, in_parallel, load, row, split, tuning_split
+from .als import fit_als, positives
+from .common import available, header, in_parallel, load, row, split, tuning_split, with_factors
 
 SEEDS = range(5)
 CELLS = [f"{kind}@{n}" for kind in ("precision", "ndcg") for n in (1, 5, 10, 20)]
@@ -31,7 +31,7 @@ def paper_cells(name: str, seed: int) -> list[float]:
     return list(evaluate(model, test, CELLS, ndcg_ideal="all").values())
 
 
-def als(train: Ratings, **params: Any) -> AdaErrorTopN:
+def als(train: Ratings, **params: Any) -> Any:
     model = fit_als(positives(train), num_threads=1, **params)
     return with_factors(train, model.user_factors, model.item_factors)
 

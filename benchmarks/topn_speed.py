@@ -11,8 +11,8 @@ import numpy as np
 from adaerror_surprise import AdaErrorTopN, Ratings, synthetic_ratings
 from adaerror_surprise.metrics import precision_at
 
-from .als import fit_als, positives, with_factors
-from .common import header, load, race, row, split
+from .als import fit_als, positives
+from .common import header, load, race, row, split, with_factors
 
 ALS = {"factors": 128, "iterations": 15, "alpha": 2, "regularization": 40, "num_threads": 2}
 

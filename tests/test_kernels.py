@@ -239,3 +239,14 @@ def test_the_hashes_rule_out_most_other_pairs():
     users, items = np.indices((300, 300), np.int32).reshape(2, -1)
     few = users[::97].copy(), items[::97].copy()
     assert len(picking.maybe_among(users, items, *few)) < len(few[0]) + 0.04 * len(users)
+
+
+def test_fetching_ahead_changes_no_bit(instruction_set, monkeypatch):
+    results = []
+    for is_scattered in (False, True):
+        monkeypatch.setattr(schedule_module.Schedule, "is_scattered", is_scattered)
+        sgd = random_problem(37, full=True)
+        sgd.run_epoch(STEPS[1], np.arange(sgd.schedule.n_groups), Threads(1))
+        results.append(sgd.schedule.sum_partners(1, sgd.users.factors, Threads(1)))
+    assert_array_equal(*results)
+    assert results[0].any()

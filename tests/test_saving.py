@@ -1,6 +1,8 @@
 import json
 import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -139,3 +141,13 @@ def test_a_model_of_a_later_release(path):
     persistence.write(path, header | {"class": "Oracle"}, arrays)
     with pytest.raises(ValueError, match=r"Oracle.*Upgrade"):
         load(path)
+
+
+def test_scipy_and_the_baselines_wait_until_a_file_needs_them(split, tmp_path):
+    baselines.EASE().fit(split[0]).save(tmp_path / "model")
+    script = (
+        "import sys, adaerror_surprise as a; a.AdaErrorSVD().fit(a.synthetic_ratings(99, 20, 20));"
+        "assert not {'scipy.sparse', 'scipy.linalg'} & set(sys.modules);"
+        "assert type(a.load('model')) is a.baselines.EASE"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from adaerror_surprise import AdaErrorSVD, synthetic_ratings
 from adaerror_surprise.metrics import evaluate
 from adaerror_surprise.scoring import catalogue as catalogue_module
+from adaerror_surprise.scoring import shortlist as shortlist_module
 from adaerror_surprise.scoring.scorers import FactorScorer
 from adaerror_surprise.scoring.shortlist import Seen, Shortlist
 
@@ -22,14 +23,19 @@ def factors(kind, k, rng):
         pu, qi, biases = (pu / 2).round(), (qi / 2).round(), biases.round()
     elif kind == "rank one":  # The bounds have no slack but what rounding needs.
         pu, qi, biases = pu[:, :1].round() + 0 * pu, qi[:, :1].round() + 0 * qi, 0 * biases
+    elif kind == "tiny":
+        qi, biases = qi * 1e-25, 0 * biases
     elif kind == "zero":
         pu, biases = 0 * pu, 0 * biases
     return [part.astype(np.float32) for part in (pu, qi, biases)]
 
 
-@pytest.mark.parametrize("kind", ["flat", "fading", "long tail", "ties", "rank one", "zero"])
+@pytest.mark.parametrize(
+    "kind", ["flat", "fading", "long tail", "ties", "rank one", "tiny", "zero"]
+)
 @pytest.mark.parametrize(("k", "n", "allowed_share"), [(1, 1, 1), (37, 7, 1), (16, 20, 0.1)])
-def test_lists_equal_a_sort_of_all_scores(instruction_set, kind, k, n, allowed_share):
+def test_lists_equal_a_sort_of_all_scores(instruction_set, monkeypatch, kind, k, n, allowed_share):
+    monkeypatch.setattr(shortlist_module, "_TILES_AT_ONCE", 2)
     rng = np.random.default_rng(0)
     pu, qi, biases = factors(kind, k, rng)
     has_seen = rng.random((N_USERS, N_ITEMS)) < rng.random((N_USERS, 1))
@@ -40,7 +46,7 @@ def test_lists_equal_a_sort_of_all_scores(instruction_set, kind, k, n, allowed_s
 
     shortlist = Shortlist(FactorScorer(pu, qi, bi=biases), users, np.flatnonzero(allowed))
     seen = Seen(rows, starts, has_seen.nonzero()[1].astype(np.int32))
-    best, scores = shortlist.best(users, n, seen)
+    best, scores = shortlist.arrange().best(users, n, seen)
 
     plain = pu[users].astype(float) @ qi.T + biases
     plain[(has_seen[users] & (rows >= 0)[:, None]) | ~allowed] = -np.inf

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# Build the kernels another way, in a copy, and run their tests: check_kernels.sh clang|sanitize|arm
+# Build the kernels another way, in a copy, and run their tests.
+# check_kernels.sh clang|sanitize|avx512|arm
 # Run it in an environment with the `test` extra, Cython and setuptools. On Debian, "clang" needs
-# clang, and "arm" needs gcc-aarch64-linux-gnu, mmdebstrap and qemu-user, and Debian's Python version.
+# clang, "avx512" libsimde-dev, and "arm" gcc-aarch64-linux-gnu, mmdebstrap and qemu-user, and
+# Debian's Python version.
 set -euo pipefail
 root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -C "$work" -x
 cd "$work"
-tests=(-m pytest -q tests/test_{kernels,training,ranking_baselines,rating_baselines}.py -k "not BiVAE")
+tests=(-m pytest -q tests/test_{kernels,shortlist,training,ranking_baselines,rating_baselines}.py -k "not BiVAE")
 
 case "${1:-}" in
   clang)
@@ -21,6 +23,12 @@ case "${1:-}" in
     # Python itself is not instrumented, and never frees some memory.
     LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
       ASAN_OPTIONS=detect_leaks=0 python "${tests[@]}" --capture=sys tests/test_{svd,topn,serving}.py
+    ;;
+  avx512)  # SIMDe emulates the instructions, and the result takes the place of the AVX2 module.
+    sed -i -e 's|<immintrin.h>|<simde/x86/avx512.h>|' -e 's|defined(__AVX512F__)|defined(__AVX2__)|' \
+      adaerror_surprise/kernels/vector.h
+    CFLAGS="-DSIMDE_ENABLE_NATIVE_ALIASES -w" python setup.py --quiet build_ext --inplace
+    python "${tests[@]}" tests/test_lassonet.py
     ;;
   arm)
     version=$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
@@ -39,10 +47,10 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], se
     done
     PYTHONHOME=$work/arm/usr PYTHONPATH=arm/packages LD_LIBRARY_PATH=$work/arm/usr/lib/aarch64-linux-gnu:$work/arm/lib/aarch64-linux-gnu \
       qemu-aarch64 -cpu cortex-a72 -L arm "arm/usr/bin/python$version" "${tests[@]:0:3}" \
-      tests/test_{kernels,ranking_baselines}.py -k "not (BiVAE or invented or pytorch or defaults)"  # No subprocesses.
+      tests/test_{kernels,shortlist,ranking_baselines}.py -k "not (BiVAE or invented or pytorch or defaults)"  # No subprocesses.
     ;;
   *)
-    echo "Give clang, sanitize or arm." >&2
+    echo "Give clang, sanitize, avx512 or arm." >&2
     exit 2
     ;;
 esac

@@ -304,7 +304,7 @@ class Ratings:
     def n_items(self) -> int:
         return len(self.items)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return self.n_users, self.n_items
 

@@ -17,6 +17,7 @@ from ..training.driver import Record, run_epochs
 
 # By [user is unknown][item is unknown].
 UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
+_INTEGERS = (int, np.integer)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -85,17 +86,18 @@ class Estimator(AlgoBase):
     @property
     def data_(self) -> Ratings:
         """The training data."""
-        if "_data" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self._data
+        try:
+            return self._data
+        except AttributeError:
+            message = f"This {type(self).__name__} is not fitted yet: call fit first."
+            raise NotFittedError(message) from None
 
     def estimate(self, u: Any, i: Any) -> float:
         """Return the unclipped estimate for Surprise's inner ids."""
-        user, item = (
-            int(code) if isinstance(code, int | np.integer) and 0 <= code < count else UNKNOWN
-            for code, count in zip((u, i), self.data_.shape, strict=True)
-        )
-        if UNKNOWN in (user, item) and not self._can_estimate_unknown():
+        n_users, n_items = self.data_.shape
+        user = int(u) if isinstance(u, _INTEGERS) and 0 <= u < n_users else UNKNOWN
+        item = int(i) if isinstance(i, _INTEGERS) and 0 <= i < n_items else UNKNOWN
+        if (user < 0 or item < 0) and not self._can_estimate_unknown():
             raise PredictionImpossible(self._details(user < 0, item < 0)["reason"])
         return self._estimate(user, item)
 
@@ -127,8 +129,8 @@ class Estimator(AlgoBase):
             details |= {"was_impossible": True, "reason": str(error)}
         if clip:
             lowest, highest = self._clip_range()
-            est = min(max(est, lowest), highest)
-        prediction = Prediction(uid, iid, r_ui, est, details)
+            est = lowest if est < lowest else highest if est > highest else est
+        prediction = tuple.__new__(Prediction, (uid, iid, r_ui, est, details))
         if verbose:
             print(prediction)
         return prediction

@@ -49,8 +49,16 @@ class Ranker(Recommender):
                 self._scorer(), distinct, rows.astype(np.int32), items[known], threads
             )
         percentiles = np.zeros(len(items))
-        percentiles[known] = 1 - ranks.above / np.maximum(ranks.total, 1)
+        percentiles[known] = ranks.percentiles
         return percentiles
+
+    def _estimate(self, user: int, item: int) -> float:
+        if item < 0:
+            return 0.0
+        # Blocks and threads would double the cost of `predict`.
+        catalogue, (users, rows, items) = self._catalogue, np.array([[user], [0], [item]], np.int32)
+        scores = catalogue.score(self._scorer(), users)
+        return catalogue.rank_block(scores, users, rows, items).percentiles.item()
 
     def _raw_scores(self, users: np.ndarray, items: np.ndarray) -> list[float | None]:
         own = self._pair_scores(np.maximum(users, 0), np.maximum(items, 0))

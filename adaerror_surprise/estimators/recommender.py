@@ -151,5 +151,6 @@ class Recommender(Estimator):
 
 
 def listed(ids: IdMap, best: np.ndarray, scores: np.ndarray) -> list[tuple[Hashable, float]]:
-    found = best >= 0
-    return list(zip(ids.ids[best[found]].tolist(), scores[found].tolist(), strict=True))
+    """Return one row's (id, score) pairs. The code -1 comes only at its end."""
+    codes = [code for code in best[0].tolist() if code >= 0]
+    return list(zip(map(ids.ids.item, codes), scores[0].tolist(), strict=False))

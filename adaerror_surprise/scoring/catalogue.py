@@ -15,7 +15,7 @@ from .shortlist import Seen, Shortlist
 _BLOCK_SCORES = 1 << 20  # A block of this many stays in cache between its product and its use.
 _MOST_BLOCK_SCORES = 1 << 24
 _EFFICIENT_BLOCK = 64  # With fewer users, a block spends its time reading the item factors.
-_SHORTLIST_BLOCK = 1024
+_SHORTLIST_BLOCK = 256
 _DEEPEST_LIST = 200  # Beyond this, counting an item's rivals is cheaper than listing them.
 
 
@@ -32,6 +32,10 @@ class Ranks(NamedTuple):
     def above(self) -> np.ndarray:
         """The items that score higher, a tie counting half."""
         return self.higher + (self.tied_before + self.tied_after) / 2
+
+    @property
+    def percentiles(self) -> np.ndarray:
+        return 1 - self.above / np.maximum(self.total, 1)
 
 
 class Catalogue:
@@ -57,7 +61,7 @@ class Catalogue:
 
     def score(self, scorer: Scorer, users: np.ndarray) -> np.ndarray:
         cold = self._is_cold[users]
-        if not cold.any():
+        if not np.count_nonzero(cold):
             return scorer.scores(users)
         scores = np.tile(self._popularity, (len(users), 1))
         if not cold.all():
@@ -172,27 +176,37 @@ class Catalogue:
             ]
             return self._ranks_in(best, users, rows, items, include_seen), best[:, :n_best]
         starts, order = _pairs_by_row(rows, len(users))
-        counts, totals = np.empty((len(rows), 3), np.int32), np.empty(len(users), np.int32)
-        in_running = np.empty(len(rows), bool)
-        best = np.empty((len(users), n_best), np.int32)
+        counts = np.empty((4, len(rows)), np.int32)
+        in_running, best = np.empty(len(rows), bool), np.empty((len(users), n_best), np.int32)
 
-        def rank_block(block: slice) -> None:
+        def rank(block: slice) -> None:
             pairs = order[starts[block.start] : starts[block.stop]]
-            lines, columns = rows[pairs] - np.int32(block.start), items[pairs]
-            scores = self.score(scorer, users[block])
-            own_scores = scores[lines, columns]
-            if not include_seen:
-                self._strike_seen(scores, users[block])
-            in_running[pairs] = scores[lines, columns] > -np.inf
-            rivals = np.empty((len(pairs), 3), np.int32)
-            kernels.vectorised.count_rivals(scores, lines, columns, own_scores, rivals)
-            counts[pairs] = rivals
-            kernels.vectorised.count_running(scores, totals[block])
+            scores, lines = self.score(scorer, users[block]), rows[pairs] - np.int32(block.start)
+            ranks = self.rank_block(scores, users[block], lines, items[pairs], include_seen)
+            counts[:, pairs], in_running[pairs] = ranks[:4], ranks.in_running
             best[block] = select_best(scores, n_best)[0]
 
-        self.in_blocks(len(users), rank_block, threads)
-        higher, tied_before, tied_after = counts.T
-        return Ranks(higher, tied_before, tied_after, totals[rows] - in_running, in_running), best
+        self.in_blocks(len(users), rank, threads)
+        return Ranks._make([*counts, in_running]), best
+
+    def rank_block(
+        self,
+        scores: np.ndarray,
+        users: np.ndarray,
+        rows: np.ndarray,
+        items: np.ndarray,
+        include_seen: bool = False,
+    ) -> Ranks:
+        """`rank_pairs` for one block of scores, in which the seen items are struck out."""
+        own_scores = scores[rows, items]
+        if not include_seen:
+            self._strike_seen(scores, users)
+        in_running = scores[rows, items] > -np.inf
+        rivals, totals = np.empty((len(rows), 3), np.int32), np.empty(len(users), np.int32)
+        kernels.vectorised.count_rivals(scores, rows, items, own_scores, rivals)
+        kernels.vectorised.count_running(scores, totals)
+        higher, tied_before, tied_after = rivals.T
+        return Ranks(higher, tied_before, tied_after, totals[rows] - in_running, in_running)
 
     def _ranks_in(
         self,

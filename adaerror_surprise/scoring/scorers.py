@@ -24,7 +24,7 @@ class FactorScorer:
     mean: float = 0.0
 
     def scores(self, users: np.ndarray) -> np.ndarray:
-        scores = np.matmul(self.pu[users], self.qi.T, dtype=np.float32)
+        scores = np.matmul(self.pu.take(users, 0), self.qi.T, dtype=np.float32)
         if self.bi is not None:
             scores += self.bi.astype(np.float32, copy=False)
         return scores

@@ -13,10 +13,10 @@ import numpy as np
 from .. import kernels
 from .scorers import FactorScorer, Scorer
 
-_SAMPLE = 2048
+_SAMPLE, _TILES_AT_ONCE = 2048, 64
 _SLACK = 1.2  # How far a typical bound may lie above its score, in deviations of the scores.
 _ROUNDING = 1e-4  # Bounds are raised by this share, which is more than float32 can lose.
-_TINY = 1e-30  # It lifts a bound of zero above its score, so that ties are looked at.
+_TINY = 1e-36  # Added to squares: they cannot underflow, and a bound is always above its score.
 _LONGEST = 1e15  # The product of two such lengths is still finite.
 # With fewer users or items for each factor, or a longer list, plain scoring is faster.
 _ROWS_PER_FACTOR, _FEWEST_ROWS, _ITEMS_PER_PLACE = 8, 512, 64
@@ -39,22 +39,10 @@ class Shortlist:
         self.biases = np.zeros(len(self.qi), np.float32)
         self.biases[:] = 0 if scorer.bi is None else scorer.bi
         sample = self._pu[users[:: 1 + len(users) // _SAMPLE]]
-        lengths = _lengths(self.qi)
-        promise = self.biases + lengths * (_lengths(sample).mean() / 2)
+        promise = self.biases + _lengths(self.qi) * (_lengths(sample).mean() / 2)
         self.order = allowed[np.argsort(-promise[allowed])].astype(np.int32)
         first = self.order[:_SAMPLE]
         self._axes = _leading_axes(sample, self.qi[first], self.biases[first].var())
-
-        size = kernels.vectorised.TILE_ITEMS
-        features = np.zeros((-(-len(allowed) // size) * size, self._axes.shape[1] + 2), np.float32)
-        features[:, 0] = -np.inf  # No bound lets the padding of the last tile through.
-        own = features[: len(allowed)]
-        own[:] = self._features(self.qi)[self.order]
-        biases, reach = self.biases[self.order], own[:, 0].copy()
-        own[:, 0] = biases + _ROUNDING * np.abs(biases) + _TINY
-        self.tiles = np.ascontiguousarray(features.reshape(-1, size, own.shape[1]).swapaxes(1, 2))
-        firsts = np.arange(0, len(allowed), size)
-        self.peaks = np.column_stack([np.maximum.reduceat(x, firsts) for x in (own[:, 0], reach)])
 
     @classmethod
     def if_faster(
@@ -67,16 +55,35 @@ class Shortlist:
         if k == 0 or min(len(users), n_items) < fewest or n * _ITEMS_PER_PLACE > n_items:
             return None
         allowed = np.arange(n_items) if barred is None else np.flatnonzero(~barred)
-        parts = (part for part in (scorer.pu, scorer.qi, scorer.bi) if part is not None)
+        pu = scorer.pu[users.min() : users.max() + 1]
+        parts = (part for part in (pu, scorer.qi, scorer.bi) if part is not None)
         is_tame = all(-_LONGEST / k < part.min() <= part.max() < _LONGEST / k for part in parts)
         if not (is_tame and len(allowed)):
             return None
         shortlist = cls(scorer, users, allowed)
-        return shortlist if shortlist._axes.shape[1] <= _MOST_AXES * k else None
+        return shortlist.arrange() if shortlist._axes.shape[1] <= _MOST_AXES * k else None
+
+    def arrange(self) -> Self:
+        """Set `tiles`, by [tile, feature, item], and `peaks`, each tile's most bias and length."""
+        size, width = kernels.vectorised.TILE_ITEMS, self._axes.shape[1] + 2
+        tiles = np.empty((-(-len(self.order) // size), width, size), np.float32)
+        peaks = np.empty((len(tiles), 2), np.float32)
+        for first in range(0, len(tiles), _TILES_AT_ONCE):
+            part = slice(first, first + _TILES_AT_ONCE)
+            items = self.order[part.start * size : part.stop * size]
+            features = np.zeros((len(tiles[part]) * size, width), np.float32)
+            features[: len(items)], biases = self._features(self.qi[items]), self.biases[items]
+            peaks[part, 1] = features[:, 0].reshape(-1, size).max(axis=1)
+            features[:, 0] = -np.inf  # No bound lets the padding of the last tile through.
+            features[: len(items), 0] = biases + _ROUNDING * np.abs(biases)
+            tiles[part] = features.reshape(-1, size, width).swapaxes(1, 2)
+        peaks[:, 0] = tiles[:, 0].max(axis=1)
+        self.tiles, self.peaks = tiles, peaks
+        return self
 
     def _features(self, rows: np.ndarray) -> np.ndarray:
         """Return each row's length, the length that the axes leave, and its place along them."""
-        squares, heads = np.vecdot(rows, rows) * np.float32(1 + _ROUNDING), rows @ self._axes
+        squares, heads = np.vecdot(rows, rows) * (1 + _ROUNDING) + _TINY, rows @ self._axes
         rest = np.maximum(squares - np.vecdot(heads, heads), 0)
         return np.column_stack([np.sqrt(squares), np.sqrt(rest), heads])
 
