@@ -27,6 +27,7 @@ case "${1:-}" in
   avx512)  # SIMDe emulates the instructions, and the result takes the place of the AVX2 module.
     sed -i -e 's|<immintrin.h>|<simde/x86/avx512.h>|' -e 's|defined(__AVX512F__)|defined(__AVX2__)|' \
       adaerror_surprise/kernels/vector.h
+    sed -i 's/"-mavx512f", //' setup.py
     CFLAGS="-DSIMDE_ENABLE_NATIVE_ALIASES -w" python setup.py --quiet build_ext --inplace
     python "${tests[@]}" tests/test_lassonet.py
     ;;
