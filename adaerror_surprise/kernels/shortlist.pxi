@@ -11,26 +11,70 @@ TILE_ITEMS = TILE
 
 
 cdef inline void bound_tile(
-    const float* user, const float* tile, Py_ssize_t n_features, float limit, uint64_t* above
+    const float** users, const float* tile, Py_ssize_t n_features, const float* limits,
+    uint64_t* above,
 ) noexcept nogil:
-    """Set a bit for each item of the tile whose features times the user's exceed the limit."""
-    cdef vec[8] sums
-    cdef vec weight
-    cdef const float* line
-    cdef Py_ssize_t part, first, f, n
-    above[0] = above[1] = 0
-    for part in range(TILE // (8 * LANES)):
-        first = part * 8 * LANES
-        for n in range(8):
-            sums[n] = vec_load(tile + first + n * LANES)  # The first feature is the bias.
+    """For three users, set a bit for each item whose features times theirs exceed their limit.
+
+    Three users by four vectors of items fill the registers, and share each load.
+    """
+    cdef vec[3][4] sums
+    cdef vec[3] weights
+    cdef vec items
+    cdef Py_ssize_t part, first, f, n, u
+    memset(above, 0, 3 * TILE // 8)
+    for part in range(TILE // (4 * LANES)):
+        first = part * 4 * LANES
+        for n in range(4):  # The first feature is the bias.
+            sums[0][n] = sums[1][n] = sums[2][n] = vec_load(tile + first + n * LANES)
         for f in range(1, n_features):
-            weight, line = vec_all(user[f]), tile + f * TILE + first
-            for n in range(8):
-                sums[n] = vec_mul_add(weight, vec_load(line + n * LANES), sums[n])
-        for n in range(8):
-            above[(first + n * LANES) >> 6] |= (
-                <uint64_t>vec_bits_above(sums[n], vec_all(limit)) << ((first + n * LANES) & 63)
-            )
+            for u in range(3):
+                weights[u] = vec_all(users[u][f])
+            for n in range(4):
+                items = vec_load(tile + f * TILE + first + n * LANES)
+                for u in range(3):
+                    sums[u][n] = vec_mul_add(weights[u], items, sums[u][n])
+        for u in range(3):
+            for n in range(4):
+                above[2 * u + (first >> 6)] |= (
+                    <uint64_t>vec_bits_above(sums[u][n], vec_all(limits[u]))
+                    << ((first & 63) + n * LANES)
+                )
+
+
+cdef struct Items:
+    const float* factors
+    const float* biases
+    const uint64_t* marks
+    Py_ssize_t width
+
+
+cdef inline void score_and_keep(
+    Items items, const int* in_tile, const uint64_t* above, const float* user, uint64_t own_mark,
+    int* best, float* heap, Py_ssize_t n,
+) noexcept nogil:
+    """Score the unseen items of a tile that have their bit set, and keep the best."""
+    cdef int[TILE] found
+    cdef float[TILE] dots
+    cdef (float*)[4] p, q
+    cdef Py_ssize_t half, count = 0, at, lane
+    cdef uint64_t bits
+    cdef float score
+    for half in range(2):
+        bits = above[half]
+        while bits:
+            found[count] = in_tile[64 * half + lowest_bit(bits)]
+            count += (items.marks[found[count]] & own_mark) == 0
+            bits &= bits - 1
+    p[0] = p[1] = p[2] = p[3] = <float*>user
+    for at in range((count + 3) // 4):
+        for lane in range(4):
+            q[lane] = <float*>items.factors + found[min(4 * at + lane, count - 1)] * items.width
+        four_dots_of_any_width(p, q, items.width, dots + 4 * at)
+    for at in range(count):
+        score = dots[at] + items.biases[found[at]]
+        if is_worse(heap[0], best[0], score, found[at]):
+            replace_worst(best, heap, n, found[at], score)
 
 
 cdef inline void toggle_marks(
@@ -54,14 +98,12 @@ def list_within_bounds(
     cdef const int[::1] rows = seen.rows, starts = seen.starts, members = seen.members
     cdef uint64_t[::1] marks = np.zeros(qi.shape[0], np.uint64)
     cdef Py_ssize_t n = best.shape[1], n_features = tiles.shape[1]
-    cdef Py_ssize_t group, first, stop, user, tile, half, count, at, lane
-    cdef uint64_t[2] above
-    cdef int[TILE + 4] found
-    cdef float[TILE + 4] dots
-    cdef (float*)[4] p, q
-    cdef int* items
-    cdef float* heap
-    cdef float score
+    cdef Py_ssize_t group, first, stop, user, tile, count, trio, u
+    cdef Items items = Items(&qi[0, 0], &biases[0], &marks[0], qi.shape[1])
+    cdef Py_ssize_t[GROUP] hopeful
+    cdef (const float*)[3] features
+    cdef float[3] limits
+    cdef uint64_t[6] above
     with nogil:
         for group in range((pu.shape[0] + GROUP - 1) // GROUP):
             first, stop = group * GROUP, min((group + 1) * GROUP, pu.shape[0])
@@ -73,28 +115,24 @@ def list_within_bounds(
                         <uint64_t>1 << (user - first),
                     )
             for tile in range(tiles.shape[0]):
+                count = 0
                 for user in range(first, stop):
-                    items, heap = &best[user, 0], &best_scores[user, 0]
-                    if peaks[tile, 0] + user_features[user, 0] * peaks[tile, 1] < heap[0]:
-                        continue
-                    bound_tile(
-                        &user_features[user, 0], &tiles[tile, 0, 0], n_features, heap[0], above
+                    hopeful[count] = user
+                    count += (
+                        peaks[tile, 0] + user_features[user, 0] * peaks[tile, 1]
+                        > best_scores[user, 0]
                     )
-                    count = 0
-                    for half in range(2):
-                        while above[half]:
-                            found[count] = order[tile * TILE + 64 * half + lowest_bit(above[half])]
-                            count += (marks[found[count]] >> (user - first) & 1) == 0
-                            above[half] &= above[half] - 1
-                    p[0] = p[1] = p[2] = p[3] = <float*>&pu[user, 0]
-                    for at in range((count + 3) // 4):
-                        for lane in range(4):
-                            q[lane] = <float*>&qi[found[min(4 * at + lane, count - 1)], 0]
-                        four_dots_of_any_width(p, q, qi.shape[1], dots + 4 * at)
-                    for at in range(count):
-                        score = dots[at] + biases[found[at]]
-                        if is_worse(heap[0], items[0], score, found[at]):
-                            replace_worst(items, heap, n, found[at], score)
+                for trio in range((count + 2) // 3):
+                    for u in range(3):
+                        user = hopeful[min(3 * trio + u, count - 1)]
+                        features[u], limits[u] = &user_features[user, 0], best_scores[user, 0]
+                    bound_tile(features, &tiles[tile, 0, 0], n_features, limits, above)
+                    for u in range(min(3, count - 3 * trio)):
+                        user = hopeful[3 * trio + u]
+                        score_and_keep(
+                            items, &order[tile * TILE], above + 2 * u, &pu[user, 0],
+                            <uint64_t>1 << (user - first), &best[user, 0], &best_scores[user, 0], n,
+                        )
             for user in range(first, stop):
                 sort_heap(&best[user, 0], &best_scores[user, 0], n)
                 if rows[user] >= 0:

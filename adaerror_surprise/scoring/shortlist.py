@@ -20,7 +20,8 @@ _TINY = 1e-36  # Added to squares: they cannot underflow, and a bound is always 
 _LONGEST = 1e15  # The product of two such lengths is still finite.
 # With fewer users or items for each factor, or a longer list, plain scoring is faster.
 _ROWS_PER_FACTOR, _FEWEST_ROWS, _ITEMS_PER_PLACE = 8, 512, 64
-_MOST_AXES = 0.7  # So it is if the bounds need more than this share of the axes.
+_LARGE = 250_000  # Up to this many items it is also faster than bounds that need every axis.
+_MOST_AXES = 0.7  # Beyond this share, the rest cost less than the scores that they would spare.
 
 
 class Seen(NamedTuple):
@@ -41,8 +42,9 @@ class Shortlist:
         sample = self._pu[users[:: 1 + len(users) // _SAMPLE]]
         promise = self.biases + _lengths(self.qi) * (_lengths(sample).mean() / 2)
         self.order = allowed[np.argsort(-promise[allowed])].astype(np.int32)
-        first = self.order[:_SAMPLE]
-        self._axes = _leading_axes(sample, self.qi[first], self.biases[first].var())
+        # The early items are looked at most, but may all be of one kind.
+        some = self.order[(np.linspace(0, 1, _SAMPLE, False) ** 2 * len(allowed)).astype(int)]
+        self._axes = _leading_axes(sample, self.qi[some], self.biases[some].var())
 
     @classmethod
     def if_faster(
@@ -61,7 +63,7 @@ class Shortlist:
         if not (is_tame and len(allowed)):
             return None
         shortlist = cls(scorer, users, allowed)
-        return shortlist.arrange() if shortlist._axes.shape[1] <= _MOST_AXES * k else None
+        return shortlist.arrange() if n_items > _LARGE or shortlist._axes.shape[1] < k else None
 
     def arrange(self) -> Self:
         """Set `tiles`, by [tile, feature, item], and `peaks`, each tile's most bias and length."""
@@ -106,4 +108,5 @@ def _leading_axes(pu: np.ndarray, qi: np.ndarray, bias_variance: float) -> np.nd
     of_users, of_items = (np.vecdot(axes.T @ each, axes.T).clip(0) for each in moments)
     slacks = np.sqrt(np.cumsum(of_users) * np.cumsum(of_items))
     deviation = np.sqrt(of_users @ of_items + bias_variance)
-    return axes[:, np.searchsorted(slacks, _SLACK * deviation) :].astype(np.float32)
+    spared = int(np.searchsorted(slacks, _SLACK * deviation))
+    return axes[:, spared if spared >= (1 - _MOST_AXES) * len(axes) else 0 :].astype(np.float32)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from .. import kernels
 from ..threads import Threads
+from .chunks import row_chunks
 from .sgd import Sgd
 from .shards import Shards
 
@@ -56,12 +57,15 @@ def penalty_correction(
     def move(own: int) -> None:
         variances, axes = np.linalg.eigh(covariances[1 - own])
         places, present = pd.factorize(rows[own])
-        distances = sides[own].factors[present]
-        if (priors := sides[own].priors) is not None:
-            distances -= priors[present]
-        penalty = sides[own].rows["penalty"][present, None] + np.finfo(np.float32).tiny
-        with np.errstate(all="ignore"):  # The driver reports divergence.
-            moves = (distances @ axes * (penalty / (penalty + np.maximum(variances, 0)))) @ axes.T
+        side, moves = sides[own], sides[own].factors[present]
+        for part in row_chunks(moves):
+            which = present[part]
+            distances = moves[part] if side.priors is None else moves[part] - side.priors[which]
+            penalty = side.rows["penalty"][which, None] + np.finfo(np.float32).tiny
+            with np.errstate(all="ignore"):  # The driver reports divergence.
+                moves[part] = (
+                    distances @ axes * (penalty / (penalty + variances.clip(0)))
+                ) @ axes.T
         partners = sides[1 - own].factors, rows[1 - own]
         changes[own] = kernels.pair_dots(moves, places.astype(np.int32), *partners)
 
