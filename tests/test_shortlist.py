@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from adaerror_surprise import AdaErrorSVD, synthetic_ratings
 from adaerror_surprise.metrics import evaluate
-from adaerror_surprise.scoring import catalogue as catalogue_module
+from adaerror_surprise.scoring import ranks
 from adaerror_surprise.scoring import shortlist as shortlist_module
 from adaerror_surprise.scoring.scorers import FactorScorer
 from adaerror_surprise.scoring.shortlist import Seen, Shortlist
@@ -79,8 +79,9 @@ def test_measures_from_lists_equal_those_from_whole_ranks(wide, monkeypatch, inc
     model, data = wide
     test = [*data.take(np.arange(len(data)) % 4 == 0), ("nobody", 3, 4.0), (3, "nothing", 4.0)]
     measures = ["ndcg@10", "map@5", "mrr@3", "recall@10", "precision@1", "coverage@4"]
+    monkeypatch.setattr(ranks, "_USERS_AT_ONCE", 300)
     from_lists = evaluate(model, test, measures, include_seen=include_seen)
-    monkeypatch.setattr(catalogue_module, "_DEEPEST_LIST", 0)
+    monkeypatch.setattr(ranks, "_DEEPEST_LIST", 0)
     assert from_lists == evaluate(model, test, measures, include_seen=include_seen)
     assert min(from_lists.values()) > 0
 

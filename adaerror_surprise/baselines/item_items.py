@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 
 from ..estimators.newcomers import Newcomers
 from ..kernels.sparse import product, sparse_rows
+from ..scoring.ranks import pair_scores
 from ..scoring.scorers import RowScorer
 from ..threads import Threads
 from .method import RankingMethod
@@ -66,7 +67,7 @@ class LinearRanker(RankingMethod, Newcomers):
         return RowScorer(lambda users: self._spread(self._liked[users]))
 
     def _pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self._catalogue.pair_scores(self._scorer(), users, items)
+        return pair_scores(self._catalogue, self._scorer(), users, items)
 
     def _scores_for(self, items: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
         items = np.unique(items[values > 0])

@@ -11,6 +11,7 @@ from ..checks import Seed, check_count, check_number, generator_from
 from ..data import Ratings, as_ratings
 from ..scoring.catalogue import Catalogue
 from ..scoring.measures import Standings, ndcg
+from ..scoring.ranks import rank_pairs
 from ..scoring.scorers import RowScorer
 from ..threads import Threads, thread_count
 from .answers import Answers
@@ -83,7 +84,7 @@ def _measure(selectors: list[ItemSelector], test: Ratings, counts: list[int], n:
         features, (weights, levels) = answers.features(asked), selector._answers.regression(asked)
         levels[barred] = -np.inf
         scorer = RowScorer(lambda block: features[block].toarray() @ weights + levels)
-        ranks, _ = catalogue.rank_pairs(scorer, users, rows, targets, threads, include_seen=True)
+        ranks, _ = rank_pairs(catalogue, scorer, users, rows, targets, threads, include_seen=True)
         return float(ndcg(Standings(rows, ranks, n_targets), n).mean())
 
     with Threads(thread_count(None)) as threads:

@@ -6,6 +6,7 @@ import numpy as np
 from surprise import Prediction
 
 from ..kernels import pair_dots
+from ..scoring.ranks import rank_block, rank_pairs
 from ..scoring.scorers import FactorScorer
 from ..threads import Threads, thread_count
 from ..training.topn_settings import Positives
@@ -45,8 +46,13 @@ class Ranker(Recommender):
         known = items >= 0
         distinct, rows = np.unique(users[known], return_inverse=True)
         with Threads(thread_count(self.n_jobs) if len(distinct) > 1 else 1) as threads:
-            ranks, _ = self._catalogue.rank_pairs(
-                self._scorer(), distinct, rows.astype(np.int32), items[known], threads
+            ranks, _ = rank_pairs(
+                self._catalogue,
+                self._scorer(),
+                distinct,
+                rows.astype(np.int32),
+                items[known],
+                threads,
             )
         percentiles = np.zeros(len(items))
         percentiles[known] = ranks.percentiles
@@ -58,7 +64,7 @@ class Ranker(Recommender):
         # Blocks and threads would double the cost of `predict`.
         catalogue, (users, rows, items) = self._catalogue, np.array([[user], [0], [item]], np.int32)
         scores = catalogue.score(self._scorer(), users)
-        return catalogue.rank_block(scores, users, rows, items).percentiles.item()
+        return rank_block(catalogue, scores, users, rows, items).percentiles.item()
 
     def _raw_scores(self, users: np.ndarray, items: np.ndarray) -> list[float | None]:
         own = self._pair_scores(np.maximum(users, 0), np.maximum(items, 0))

@@ -14,9 +14,10 @@ from ..training.checkpoint import Checkpoint
 from ..training.rating_learner import RatingLearner, Weigh
 from ..training.settings import RatingSettings
 from ..training.shards import ALONE, Shards
-from .factor_model import FACTOR_LAYOUT, FactorModel, grown
+from .factor_model import FACTOR_LAYOUT, FactorModel
 from .rating_checks import check_ratings
 from .saving import Layout
+from .updates import grown
 
 
 class SgdRatingModel(FactorModel, RatingSettings):

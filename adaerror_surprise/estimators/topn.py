@@ -16,9 +16,10 @@ from ..training.checkpoint import Checkpoint
 from ..training.implicit import ImplicitLearner, user_weights
 from ..training.spectral import gram
 from ..training.topn_settings import Positives, TopNSettings
-from .factor_model import FACTOR_LAYOUT, FactorModel, grown
+from .factor_model import FACTOR_LAYOUT, FactorModel
 from .ranker import POSITIVES, FactorRanker
 from .saving import Layout
+from .updates import grown
 
 
 @dataclass(eq=False, repr=False)
@@ -134,9 +135,8 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
 
     @cached_property
     def _activity(self) -> np.ndarray:
-        return user_weights(
-            ordering.sum_by(self._data.user_codes, len(self.pu), self._likes().astype(np.float32))
-        )
+        likes = self._likes().astype(np.float32)
+        return user_weights(ordering.sum_by(self._data.user_codes, len(self.pu), likes))
 
     def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
         return FactorScorer(rows, self.qi)

@@ -1,3 +1,4 @@
+# cython: boundscheck=True
 """Bulk conversion from Python containers, where an interpreted loop would cost more than a fit."""
 
 import numpy as np

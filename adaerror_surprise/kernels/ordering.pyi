@@ -7,7 +7,7 @@ def sum_by(
     keys: np.ndarray, n_keys: int, values: np.ndarray, picks: np.ndarray | None = None
 ) -> np.ndarray: ...
 def count_by(keys: np.ndarray, n_keys: int) -> np.ndarray: ...
-def are_members(
+def mark_members(
     groups: np.ndarray,
     starts: np.ndarray,
     members: np.ndarray,
@@ -15,7 +15,8 @@ def are_members(
     pairs: np.ndarray,
     values: np.ndarray,
     n_values: int,
-) -> np.ndarray: ...
+    found: np.ndarray,
+) -> None: ...
 def places_in(lists: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray: ...
 def fill_batches(
     leads: np.ndarray,

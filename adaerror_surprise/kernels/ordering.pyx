@@ -6,7 +6,11 @@ from libc.stdint cimport uint64_t
 import numpy as np
 
 
+cdef extern from "vector.h" nogil:
+    void prefetch(const void* address)
+
 cdef enum:
+    AHEAD = 32
     BATCH = 16
     LOOK_AHEAD = 4
 
@@ -28,6 +32,8 @@ def group_by(const int[::1] keys, const int[::1] values, Py_ssize_t n_keys):
         for n in range(n_keys):
             cursor[n + 2] += cursor[n + 1]
         for n in range(keys.shape[0]):
+            if n + AHEAD < keys.shape[0]:  # With many keys, each store would wait for memory.
+                prefetch(&out[cursor[keys[n + AHEAD] + 1]])
             out[cursor[keys[n] + 1]] = values[n]
             cursor[keys[n] + 1] += 1
     return starts[:n_keys + 1], members
@@ -58,16 +64,16 @@ def count_by(const int[::1] keys, Py_ssize_t n_keys):
     return counts
 
 
-def are_members(
+def mark_members(
     const int[::1] groups, const int[::1] starts, const int[::1] members,
     const int[::1] pair_starts, const int[::1] pairs, const int[::1] values, Py_ssize_t n_values,
+    found,
 ):
-    """Return whether each pair's value is a member of its row's group; the group -1 is empty.
+    """Set `found` for each pair whose value is a member of its row's group; group -1 is empty.
 
     Row n has the pairs pairs[pair_starts[n]:pair_starts[n + 1]].
     """
-    found = np.zeros(values.shape[0], np.uint8)
-    cdef unsigned char[::1] out = found
+    cdef unsigned char[::1] out = found.view(np.uint8)
     cdef int[::1] last_row = np.full(n_values, -1, np.int32)
     cdef Py_ssize_t row, at
     with nogil:
@@ -77,7 +83,6 @@ def are_members(
                     last_row[members[at]] = row
                 for at in range(pair_starts[row], pair_starts[row + 1]):
                     out[pairs[at]] = last_row[values[pairs[at]]] == row
-    return found.view(bool)
 
 
 def places_in(const int[:, ::1] lists, const int[::1] rows, const int[::1] values):

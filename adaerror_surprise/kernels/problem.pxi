@@ -64,7 +64,6 @@ cdef struct Lanes:
 cdef struct Batch:
     Lanes users, items
     float[BATCH] targets, weights, scores, accumulated, rates, pulls, total_losses
-    Py_ssize_t ahead, n_ahead  # The entries whose rows are to be fetched into cache.
 
 
 cdef float* start_of(array) except? NULL:

@@ -39,8 +39,6 @@ cdef inline void load_batch(
     copy_lanes(batch.accumulated, problem.accumulators + first, stop - first)
     if problem.weights != NULL:
         copy_lanes(batch.weights, problem.weights + first, stop - first)
-    if problem.is_scattered:
-        batch.ahead, batch.n_ahead = first + AHEAD, stop - first - AHEAD
     if problem.rows_differ:
         load_rates(&batch.users, problem.users.rows, size)
         load_rates(&batch.items, problem.items.rows, size)
@@ -105,14 +103,16 @@ cdef inline void prefetch_parameters(
 
 
 cdef inline void move_factors(
-    const Problem* problem, const Batch* batch, Py_ssize_t size, bint has_priors
+    const Problem* problem, const Batch* batch, Py_ssize_t size, bint has_priors,
+    Py_ssize_t ahead, Py_ssize_t stop,
 ) noexcept nogil:
+    """Meanwhile fetch into cache the rows of as many entries from `ahead`, up to `stop`."""
     cdef Move user, item
     cdef Py_ssize_t lane, u, i, f
     for lane in range(size):
-        if lane < batch.n_ahead:
-            prefetch_parameters(problem, &problem.users, problem.user_of[batch.ahead + lane])
-            prefetch_parameters(problem, &problem.items, problem.item_of[batch.ahead + lane])
+        if stop and ahead + lane < stop:
+            prefetch_parameters(problem, &problem.users, problem.user_of[ahead + lane])
+            prefetch_parameters(problem, &problem.items, problem.item_of[ahead + lane])
         u, i = batch.users.rows[lane] * problem.stride, batch.items.rows[lane] * problem.stride
         user, item = move_of(&batch.users, lane), move_of(&batch.items, lane)
         f = 0
@@ -166,11 +166,13 @@ cdef double run_block(const Problem* shared, Py_ssize_t first, Py_ssize_t stop) 
         if problem.step.rule >= ADAGRAD:
             move_by_moments(shared, &batch, size)
             continue
-        # Two calls with a constant, so that each compiles to a loop with no branch.
-        if problem.users.priors == NULL:
-            move_factors(&problem, &batch, size, False)
+        # The last two calls have constants, so that each compiles to a loop with no branch.
+        if problem.is_scattered:
+            move_factors(&problem, &batch, size, problem.users.priors != NULL, first + BATCH, stop)
+        elif problem.users.priors == NULL:
+            move_factors(&problem, &batch, size, False, 0, 0)
         else:
-            move_factors(&problem, &batch, size, True)
+            move_factors(&problem, &batch, size, True, 0, 0)
         if problem.biased:
             move_biases(&problem, &batch, size)
 

@@ -11,8 +11,9 @@ from ..checks import check_choice, check_number
 from ..data import Ratings, as_ratings
 from ..estimators.base import NotFittedError
 from ..estimators.recommender import Recommender
-from ..scoring.catalogue import Catalogue, Ranks
+from ..scoring.catalogue import Catalogue
 from ..scoring.measures import PER_USER, Standings
+from ..scoring.ranks import Ranks, rank_pairs
 from ..threads import Threads, thread_count
 from .errors import rating_measures
 from .foreign import PairwiseScorer, scorer_of
@@ -138,8 +139,8 @@ def _ranking_measures(
     # Code of unknown form may not be safe on threads, and holds the GIL anyway.
     n_jobs = 1 if isinstance(scorer, PairwiseScorer) else getattr(model, "n_jobs", None)
     with Threads(thread_count(n_jobs)) as threads:
-        ranks, best = catalogue.rank_pairs(
-            scorer, users, rows, items[known], threads, include_seen, n_best, depth
+        ranks, best = rank_pairs(
+            catalogue, scorer, users, rows, items[known], threads, include_seen, n_best, depth
         )
     running = ranks.in_running
     n_relevant = np.bincount(np.append(rows[running], test.user_codes[~known]), None, len(users))

@@ -1,7 +1,7 @@
-"""Scoring every item for blocks of users, in bounded memory."""
+"""Scores and lists for blocks of users, in bounded memory."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,26 +16,6 @@ _BLOCK_SCORES = 1 << 20  # A block of this many stays in cache between its produ
 _MOST_BLOCK_SCORES = 1 << 24
 _EFFICIENT_BLOCK = 64  # With fewer users, a block spends its time reading the item factors.
 _SHORTLIST_BLOCK = 256
-_DEEPEST_LIST = 200  # Beyond this, counting an item's rivals is cheaper than listing them.
-
-
-class Ranks(NamedTuple):
-    """For each (user, item) pair, counts of the other items in the running."""
-
-    higher: np.ndarray
-    tied_before: np.ndarray
-    tied_after: np.ndarray
-    total: np.ndarray
-    in_running: np.ndarray  # False for a seen item, whose counts say where it would stand.
-
-    @property
-    def above(self) -> np.ndarray:
-        """The items that score higher, a tie counting half."""
-        return self.higher + (self.tied_before + self.tied_after) / 2
-
-    @property
-    def percentiles(self) -> np.ndarray:
-        return 1 - self.above / np.maximum(self.total, 1)
 
 
 class Catalogue:
@@ -80,16 +60,11 @@ class Catalogue:
     def seen(self, users: np.ndarray) -> Seen:
         return Seen(users, self._starts, self._seen)
 
-    def _seen_by(self, users: np.ndarray, include_seen: bool) -> Seen:
-        if include_seen:
-            return Seen(np.full(len(users), -1, np.int32), self._starts, self._seen)
-        return self.seen(users)
-
     def _check_items(self, n_items: int) -> None:
         if n_items != self.n_items:
             raise ValueError("The model's item factors do not match its training data.")
 
-    def _strike_seen(self, scores: np.ndarray, users: np.ndarray) -> None:
+    def strike_seen(self, scores: np.ndarray, users: np.ndarray) -> None:
         self._check_items(scores.shape[1])
         kernels.vectorised.strike_out(scores, *self.seen(users))
 
@@ -104,7 +79,7 @@ class Catalogue:
         """Return `select_best` for one block of users."""
         scores = self.score(scorer, users)
         if not include_seen:
-            self._strike_seen(scores, users)
+            self.strike_seen(scores, users)
         return select_best(scores, n, barred)
 
     def lists(
@@ -125,10 +100,11 @@ class Catalogue:
 
             def prune(block: slice) -> None:
                 at = warm[block]
-                seen = self._seen_by(users[at], include_seen)
+                nobody = np.full(len(at), -1, np.int32), self._starts, self._seen
+                seen = Seen(*nobody) if include_seen else self.seen(users[at])
                 best[at], scores[at] = shortlist.best(users[at], n, seen)
 
-            threads.each(prune, _blocks(len(warm), _SHORTLIST_BLOCK))
+            threads.each(prune, blocks(len(warm), _SHORTLIST_BLOCK))
 
         def score_all(block: slice) -> None:
             at = plain[block]
@@ -140,95 +116,11 @@ class Catalogue:
     def in_blocks(self, n_users: int, work: Callable[[slice], object], threads: Threads) -> None:
         size = max(_BLOCK_SCORES // self.n_items, _EFFICIENT_BLOCK)
         size = max(min(size, _MOST_BLOCK_SCORES // self.n_items), 1)
-        threads.each(work, _blocks(n_users, size))
-
-    def pair_scores(self, scorer: Scorer, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Return the score of each pair, from a scorer that can only give whole rows."""
-        distinct, rows = np.unique(users, return_inverse=True)
-        starts, order = _pairs_by_row(rows.astype(np.int32), len(distinct))
-        scores = np.empty(len(users), np.float32)
-
-        def pick(block: slice) -> None:
-            pairs = order[starts[block.start] : starts[block.stop]]
-            scores[pairs] = scorer.scores(distinct[block])[rows[pairs] - block.start, items[pairs]]
-
-        self.in_blocks(len(distinct), pick, Threads(1))
-        return scores
-
-    def rank_pairs(
-        self,
-        scorer: Scorer,
-        users: np.ndarray,
-        rows: np.ndarray,
-        items: np.ndarray,
-        threads: Threads,
-        include_seen: bool = False,
-        n_best: int = 0,
-        depth: float = np.inf,
-    ) -> tuple[Ranks, np.ndarray]:
-        """Rank the known item items[n] for users[rows[n]], and list each user's `n_best` items.
-
-        With a `depth`, all that is promised is the place of each item that comes within it.
-        """
-        if depth <= _DEEPEST_LIST:
-            best = self.lists(scorer, users, max(int(depth), n_best), threads, None, include_seen)[
-                0
-            ]
-            return self._ranks_in(best, users, rows, items, include_seen), best[:, :n_best]
-        starts, order = _pairs_by_row(rows, len(users))
-        counts = np.empty((4, len(rows)), np.int32)
-        in_running, best = np.empty(len(rows), bool), np.empty((len(users), n_best), np.int32)
-
-        def rank(block: slice) -> None:
-            pairs = order[starts[block.start] : starts[block.stop]]
-            scores, lines = self.score(scorer, users[block]), rows[pairs] - np.int32(block.start)
-            ranks = self.rank_block(scores, users[block], lines, items[pairs], include_seen)
-            counts[:, pairs], in_running[pairs] = ranks[:4], ranks.in_running
-            best[block] = select_best(scores, n_best)[0]
-
-        self.in_blocks(len(users), rank, threads)
-        return Ranks._make([*counts, in_running]), best
-
-    def rank_block(
-        self,
-        scores: np.ndarray,
-        users: np.ndarray,
-        rows: np.ndarray,
-        items: np.ndarray,
-        include_seen: bool = False,
-    ) -> Ranks:
-        """`rank_pairs` for one block of scores, in which the seen items are struck out."""
-        own_scores = scores[rows, items]
-        if not include_seen:
-            self._strike_seen(scores, users)
-        in_running = scores[rows, items] > -np.inf
-        rivals, totals = np.empty((len(rows), 3), np.int32), np.empty(len(users), np.int32)
-        kernels.vectorised.count_rivals(scores, rows, items, own_scores, rivals)
-        kernels.vectorised.count_running(scores, totals)
-        higher, tied_before, tied_after = rivals.T
-        return Ranks(higher, tied_before, tied_after, totals[rows] - in_running, in_running)
-
-    def _ranks_in(
-        self,
-        best: np.ndarray,
-        users: np.ndarray,
-        rows: np.ndarray,
-        items: np.ndarray,
-        include_seen: bool,
-    ) -> Ranks:
-        seen = self._seen_by(users, include_seen)
-        pairs = *_pairs_by_row(rows, len(users)), items
-        is_seen = ordering.are_members(*seen, *pairs, self.n_items)
-        higher, uncounted = ordering.places_in(best, rows, items), np.zeros(len(rows), np.int32)
-        return Ranks(higher, uncounted, uncounted, uncounted, ~is_seen)
+        threads.each(work, blocks(n_users, size))
 
 
-def _blocks(count: int, size: int) -> list[slice]:
+def blocks(count: int, size: int) -> list[slice]:
     return [slice(first, min(first + size, count)) for first in range(0, count, size)]
-
-
-def _pairs_by_row(rows: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    return ordering.group_by(rows, np.arange(len(rows), dtype=np.int32), n_rows)
 
 
 def select_best(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .catalogue import Ranks
+from .ranks import Ranks
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 Visitors who clicked once, on the same item, all have the same best factors. One row with their
 joint weight gives the same objective, and spares the k × k products that each row costs an epoch.
+AdaError sees its joint loss in the current epoch, and so steps a little less than for each alone.
 """
 
 import numpy as np

@@ -117,10 +117,10 @@ class Regression:
         of.sum_onto(side, direction, effect)
         effect *= of.root_weights * of.scales
 
-        pairs = zip(
-            (effect, direction) * 2, (effect, direction, last_effect, last_direction), strict=True
-        )
-        products = np.append([np.vdot(*pair) for pair in pairs], slopes)
+        # One message serves them all. Those of the last step make this one conjugate to it.
+        squares = np.vdot(effect, effect), np.vdot(direction, direction)
+        overlaps = np.vdot(effect, last_effect), np.vdot(direction, last_direction)
+        products = np.concatenate([squares, overlaps, slopes])
         is_over_users = np.array([0, 1, 0, 1, 1, 1]) == side
         products = np.where(is_over_users, shards.sum(products), products)
         curvature, overlap = (products[:4].reshape(2, 2) @ [1, _RIDGE]).tolist()

@@ -5,6 +5,7 @@ import numpy as np
 from ..data import IdMap, Ratings
 from ..scoring.catalogue import Catalogue
 from ..scoring.measures import Standings, ndcg
+from ..scoring.ranks import rank_pairs
 from ..scoring.scorers import FactorScorer
 from ..threads import Threads
 from .holdout import held_out_share, hold_out
@@ -52,7 +53,13 @@ class RankingCheck:
         self._items = (pairs % shape[1]).astype(np.int32)
 
     def ndcg(self, pu: np.ndarray, qi: np.ndarray, threads: Threads) -> float:
-        ranks, _ = self._catalogue.rank_pairs(
-            FactorScorer(pu, qi), self._users, self._rows, self._items, threads, depth=_LIST_LENGTH
+        ranks, _ = rank_pairs(
+            self._catalogue,
+            FactorScorer(pu, qi),
+            self._users,
+            self._rows,
+            self._items,
+            threads,
+            depth=_LIST_LENGTH,
         )
         return float(ndcg(Standings(self._rows, ranks, self._n_relevant), _LIST_LENGTH).mean())
