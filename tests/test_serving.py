@@ -238,7 +238,7 @@ def test_lists_go_to_parquet_in_parts(split, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", [AdaErrorSVD, AdaErrorTopN])
 def test_a_long_row_moves_only_by_what_changed(kind, split, monkeypatch):
-    monkeypatch.setattr("adaerror_surprise.estimators.factor_model._SHORT_ROW", 0)
+    monkeypatch.setattr("adaerror_surprise.estimators.updates._SHORT_ROW", 0)
     model = kind(8, random_state=0).fit(split[0])
     top = split[0].to_frame()["item"].mode()[0]
     user, item, rating = next(row for row in split[0] if row[1] == top and row[2] > 3)
