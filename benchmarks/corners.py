@@ -238,7 +238,7 @@ def main(sizes: tuple[int, ...] = SIZES) -> None:
                     key = rival if rival == "Python with pandas and Surprise" else str(n)
                     rivals[key] = rivals.get(key) or typical(theirs)
                     cells[group, n, name, rival].append(
-                        f"{duration(time)} ({time / rivals[key]:.2g})"
+                        f"{duration(time)} ({float(f'{time / rivals[key]:.2g}'):g})"
                     )
     header("Job", "Beside", *(f"{size:,} ratings" for size in sizes))
     for (_, _, name, rival), texts in cells.items():
