@@ -48,4 +48,4 @@ def _by_user(part: Ratings) -> tuple[np.ndarray, np.ndarray]:
 def _seen_by(groups: tuple[np.ndarray, np.ndarray], users: np.ndarray) -> tuple[np.ndarray, ...]:
     starts, members = groups
     lists = [members[starts[user] : starts[user + 1]] for user in users]
-    return np.diff(starts)[users], np.concatenate(lists)
+    return starts[users + 1] - starts[users], np.concatenate(lists)
