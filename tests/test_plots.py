@@ -1,12 +1,13 @@
-import matplotlib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, plots
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN
 from adaerror_surprise.cold_start import LassoNet, question_curve
 
-matplotlib.use("agg")
+pytest.importorskip("matplotlib").use("agg")
+
+from adaerror_surprise import plots  # noqa: E402
 
 
 @pytest.mark.parametrize(
