@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import surprise
 
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, baselines, load, persistence
 from adaerror_surprise.baselines import RSVD
@@ -134,6 +135,42 @@ def test_version_1_of_a_baseline_still_opens(name):
     expected = json.loads((KEPT / "baselines-v1/expected.json").read_text())[name]
     listed = load(KEPT / f"baselines-v1/{name}.npz").recommend(3, 99)
     assert dict(listed) == pytest.approx(dict(expected), abs=1e-5)
+
+
+def old_pickle(name):
+    """These files are never to be regenerated."""
+    return pickle.loads((KEPT / f"pickles-0.3.0/{name}.pkl").read_bytes())
+
+
+PICKLED = json.loads((KEPT / "pickles-0.3.0/expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", sorted(PICKLED.keys() - {"ItemSelector", "search", "ranker"}))
+def test_a_model_pickled_by_0_3_0_still_opens(name, tmp_path):
+    model = old_pickle(name)
+    model.save(tmp_path / "model")
+    for twin in (model, load(tmp_path / "model")):
+        assert dict(twin.recommend(3, 99)) == pytest.approx(dict(PICKLED[name]), abs=1e-5)
+    assert model.data_.timestamps.tolist() == list(range(300))
+    if hasattr(model, "partial_fit"):
+        assert len(model.partial_fit([("new", "03", 4)]).data_) == 301
+
+
+def test_other_pickles_of_0_3_0_still_open():
+    predictions, model = surprise.dump.load(KEPT / "pickles-0.3.0/dump.pkl")
+    assert model.predict(*predictions[0][:3]).est == pytest.approx(predictions[0].est, abs=1e-5)
+    others = old_pickle("others")
+    events, selector, search = others["events"], others["selector"], others["search"]
+    assert list(events) == [("a", "x", 2), ("b", "y", 1)]
+    assert (events.has_ratings, events.n_merged, events.timestamps.tolist()) == (False, 1, [2, 3])
+    listed = selector.recommend({selector.items_[0]: 5}, 99)
+    assert dict(listed) == pytest.approx(dict(PICKLED["ItemSelector"]), abs=1e-5)
+    listed = others["ranker"].recommend(3, 99)
+    assert dict(listed) == pytest.approx(dict(PICKLED["ranker"]), abs=1e-5)
+    assert search.predict(3, "07").est == pytest.approx(PICKLED["search"], abs=1e-5)
+    search.fit(model.data_)
+    assert search.predict(3, "07").est == pytest.approx(PICKLED["search"], abs=0.05)
+    assert others["unfitted"].fit(model.data_).pu.shape[1] == 7
 
 
 def test_a_model_of_a_later_release(path):
