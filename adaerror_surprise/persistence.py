@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
-FORMAT, VERSION = "adaerror_surprise model", 1
+FORMAT, VERSION = "adaerror_surprise model", 2
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError)  # What wrong contents lead to.
 

@@ -11,7 +11,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .checks import check_choice
 from .data import Ratings
+from .data.frames import as_pandas
+from .data.roles import kind_of
 from .estimators.svd import AdaErrorSVD
 from .estimators.topn import AdaErrorTopN
 from .metrics import evaluate
@@ -37,22 +40,25 @@ class _Adapter(BaseEstimator):
         check_is_fitted(self)
         return self.model_.recommend(user, n, **options)
 
-    def _fit(self, model_class: type, X: Any, y: Any, duplicates: str) -> Self:
+    def _fit(self, model_class: type, data: Ratings) -> Self:
         params = {
             field.name: getattr(self, field.name) for field in dataclasses.fields(model_class)
         }
-        self.model_ = model_class(**params).fit(self._ratings(X, y, True, duplicates))
+        self.model_ = model_class(**params).fit(data)
         return self
 
-    def _ratings(self, X: Any, y: Any, reset: bool, duplicates: str) -> Ratings:
+    def _ratings(self, X: Any, y: Any, reset: bool, kind: str | None = None) -> Ratings:
         users, items = self._ids(X, reset)
         if y is not None:
+            kind = kind or kind_of(getattr(y, "name", None))
             y = column_or_1d(check_array(y, ensure_2d=False, input_name="y"), warn=True)
-        return Ratings.from_arrays(users, items, y, duplicates=duplicates)
+        return Ratings.from_arrays(users, items, y, kind=kind, duplicates="keep")
 
     def _ids(self, X: Any, reset: bool) -> list[Any]:
         """Read column by column: one common type would turn ids into text, or round them."""
-        if not isinstance(X, pd.DataFrame):
+        if (converted := as_pandas(X)) is not None:
+            X = converted
+        else:
             given = np.array(X, object) if isinstance(X, list | tuple) else X
             X = check_array(
                 given, dtype=None, ensure_min_features=2 if reset else 1, estimator=self
@@ -93,7 +99,7 @@ class AdaErrorRegressor(RegressorMixin, _Adapter, RatingSettings):
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
-        return self._fit(AdaErrorSVD, X, y, "keep")
+        return self._fit(AdaErrorSVD, self._ratings(X, y, True, "ratings"))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -107,24 +113,29 @@ class AdaErrorRanker(_Adapter, TopNSettings):
 
     y is optional, and holds ratings or counts. `predict` gives percentiles. `score` gives the
     ranking `measure`, with the rows of X (at or above `threshold`, if any) as the relevant items.
+
+    `include_seen` says whether `score` ranks a user's training items too, and counts a repeat as a
+    hit. By default it does if most training rows repeat a pair, or if X holds no new pair at all.
     """
 
     _: KW_ONLY
     user_col: Hashable = 0
     item_col: Hashable = 1
     measure: str = "ndcg@10"
+    include_seen: bool | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        return self._fit(AdaErrorTopN, X, y, "sum" if y is None else "last")
+        data = self._ratings(X, y, True, "counts" if self.counts else None)
+        return self._fit(AdaErrorTopN, data.merged(data.feedback.rule))
 
     def score(self, X: Any, y: Any = None) -> float:
         check_is_fitted(self)
-        test = self._ratings(X, y, False, "keep")
+        check_choice("include_seen", self.include_seen, (None, True, False))
+        test, train, repeats = self._ratings(X, y, False), self.model_.data_, self.include_seen
+        if (
+            repeats is None
+        ):  # Among so many repeats, the few new pairs would give a score by chance.
+            repeats = train.n_merged > len(train) or bool(test.is_among(train).all())
         threshold = None if y is None else self.threshold
-        # On its own training rows, the model can only be asked how well it ranks them.
-        train = self.model_.data_
-        users, items = test.codes_in(train)
-        known = min(users.min(), items.min()) >= 0
-        seen = known and np.isin(train.pair_keys(users, items), train.pair_keys()).all()
-        options: dict[str, Any] = {"threshold": threshold, "include_seen": bool(seen)}
+        options: dict[str, Any] = {"threshold": threshold, "include_seen": repeats}
         return evaluate(self.model_, test, self.measure, **options).popitem()[1]

@@ -1,6 +1,5 @@
 """How much of the gain is AdaError, on clean ratings and with 15% of them randomised."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,7 +34,7 @@ VARIANTS = {
 def corrupt(data: Ratings, share: float, seed: int) -> Ratings:
     rng = np.random.default_rng([1, seed])
     stars = rng.integers(1, 6, len(data))
-    return replace(data, values=np.where(rng.random(len(data)) < share, stars, data.values))
+    return data.with_values(np.where(rng.random(len(data)) < share, stars, data.values))
 
 
 def validate(make: Any, name: str, share: float, params: dict[str, Any]) -> float:

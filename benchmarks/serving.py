@@ -2,7 +2,6 @@
 
 import copy
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -61,7 +60,7 @@ def noise(data: Ratings) -> None:
     moved, values = rng.random(len(data)) < 0.05, data.values.copy()
     far_enough = np.abs(np.arange(1, 6) - values[moved, None]) >= 2
     values[moved] = 1 + (rng.random(far_enough.shape) * far_enough).argmax(axis=1)
-    frame = replace(data, values=values).to_frame().assign(moved=moved)
+    frame = data.with_values(values).to_frame().assign(moved=moved)
     model = AdaErrorSVD(random_state=0).fit(frame)
     frame = frame.merge(model.noise_report())
     residuals = np.abs(frame["rating"] - model.predict_many(frame["user"], frame["item"]))

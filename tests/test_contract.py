@@ -16,6 +16,7 @@ from quick import quick
 from sklearn.base import clone
 from surprise import model_selection
 
+import adaerror_surprise
 from adaerror_surprise import (
     AdaErrorSVD,
     AdaErrorTopN,
@@ -23,7 +24,6 @@ from adaerror_surprise import (
     Ratings,
     baselines,
     load,
-    synthetic_ratings,
 )
 from adaerror_surprise.baselines import RSVD
 from adaerror_surprise.scoring import catalogue
@@ -37,6 +37,25 @@ MAKERS = {
     "RSVD.full": partial(RSVD.full, optimizer="adam", n_epochs=6),
 }
 MAKERS |= {name: partial(quick, name) for name in baselines.__all__ if name not in MAKERS}
+
+
+def timed(data):
+    """Trending needs times. With equal ones, its list is the popular one."""
+    return Ratings.from_frame(data.to_frame().assign(timestamp=1), rating_scale=data.declared_scale)
+
+
+def synthetic_ratings(*shape):
+    return timed(adaerror_surprise.synthetic_ratings(*shape))
+
+
+@pytest.fixture(scope="module")
+def split(split):
+    return timed(split[0]), split[1]
+
+
+def needs_no_times(make):
+    if isinstance(make(), baselines.Trending):
+        pytest.skip("Surprise's Trainset has no times.")
 
 
 @pytest.fixture(params=MAKERS, scope="module")
@@ -102,6 +121,7 @@ def test_a_seed_gives_the_same_bits_for_any_n_jobs(make):
 
 
 def test_fit_starts_afresh_and_leaves_the_trainset_alone(make, split):
+    needs_no_times(make)
     trainset = split[0].to_dataset().build_full_trainset()
     before = copy.deepcopy((trainset.ur, trainset.ir))
     reused = make().fit(synthetic_ratings(900, 50, 60))
@@ -185,7 +205,7 @@ def test_an_empty_set_is_refused(make):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 700), (700, 1), (2, 2)])
 def test_the_smallest_shapes_fit(make, shape):
     users, items = np.indices(shape).reshape(2, -1)
-    model = make().fit(Ratings.from_arrays(users, items, 1 + np.arange(len(users)) % 5))
+    model = make().fit(Ratings.from_arrays(users, items, 1 + np.arange(len(users)) % 5, users))
     assert np.isfinite(model.predict_many(users, items, clip=False)).all()
 
 
@@ -267,6 +287,7 @@ def test_a_refit_forgets_the_old_lists(make, split):
 
 
 def test_surprises_cross_validate(make, ratings):
+    needs_no_times(make)
     scores = model_selection.cross_validate(make(), ratings.to_dataset(), cv=2)
     assert np.isfinite(scores["test_rmse"]).all()
     assert len(set(scores["test_rmse"])) == 2

@@ -60,7 +60,7 @@ def test_the_trainset_equals_surprises(ratings):
 
 
 def test_ids_stay_exact():
-    ids = [7, "7", "007", "NA", 2**53 + 1, 2**53, 2**70, 1.5, ("a", 1)]
+    ids = [7, "8", "007", "NA", 2**53 + 1, 2**53, 2**70, 1.5, ("a", 1)]
     data = Ratings.from_arrays(ids, range(len(ids)))
     assert [user for user, *_ in data] == ids
     assert data.users.codes(ids).tolist() == list(range(len(ids)))

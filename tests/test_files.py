@@ -122,8 +122,8 @@ def test_a_bad_row_is_reported_with_its_line(read, text, message):
 
 
 def test_long_files_keep_their_order_and_their_line_numbers(read, monkeypatch):
-    monkeypatch.setattr(files, "_BATCH_ROWS", 4096)
-    rows = [(str(n % 997), str(n), float(n % 5)) for n in range(30_000)]
+    monkeypatch.setattr(files, "_BLOCK", 50_000)
+    rows = [(str(n % 97), str(n), float(n % 5)) for n in range(30_000)]
     text = "".join(f"{user},{item},{rating},{item}\n" for user, item, rating in rows)
     data = read(text + '"a,b",x,1,5.5\n')
     assert list(data) == [*rows, ("a,b", "x", 1)]

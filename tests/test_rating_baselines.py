@@ -1,7 +1,5 @@
 """What makes each rating baseline that method."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import surprise
@@ -33,7 +31,7 @@ def test_defaults_beat_the_biases(kind):
 @pytest.mark.parametrize("name", ["BPMF", "DFC", "GSMF", "ItemKNN", "LLORMA", "WEMAREC"])
 def test_the_rating_scale_does_not_matter(name, split):
     train, (users, items, _) = split[0], zip(*split[1], strict=True)
-    scaled = replace(train, values=train.values * 64, declared_scale=None)
+    scaled = train.with_values(train.values * 64)
     small, large = (quick(name, random_state=0).fit(data) for data in (train, scaled))
     assert_allclose(large.predict_many(users, items) / 64, small.predict_many(users, items), 1e-3)
 
@@ -132,7 +130,7 @@ def test_wemarec_leans_towards_a_users_usual_ratings(split):
 
 def test_wemarec_takes_continuous_and_negative_ratings(split):
     values = split[0].values - 3 + np.random.default_rng(0).normal(0, 0.1, len(split[0]))
-    train = replace(split[0], values=values, declared_scale=None)
+    train = split[0].with_values(values)
     assert rmse(WEMAREC(8, 8).fit(train), train) < 0.8 * values.std()
 
 

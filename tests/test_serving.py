@@ -3,7 +3,6 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -98,7 +97,7 @@ def test_only_top_n_takes_bare_items(model):
 
 def test_fold_in_does_not_depend_on_the_scale(split):
     def scores(scale):
-        data = replace(split[0], values=split[0].values * scale, declared_scale=None)
+        data = split[0].with_values(split[0].values * scale)
         model = AdaErrorSVD(random_state=0).fit(data)
         return [score / scale for _, score in model.recommend_for(history_of(data, 3))]
 
@@ -199,7 +198,7 @@ def test_many_threads_may_read_at_once(model, fitted):
 def test_the_noise_report_finds_false_ratings(ratings):
     false = np.random.default_rng(0).random(len(ratings)) < 0.05
     values = np.where(false, np.where(ratings.values > 3, 1.0, 5.0), ratings.values)
-    frame = replace(ratings, values=values).to_frame().assign(false=false)
+    frame = ratings.with_values(values).to_frame().assign(false=false)
     report = AdaErrorSVD(random_state=0).fit(frame).noise_report()
     assert list(report) == ["user", "item", "rating", "noise"]
     assert report["noise"].is_monotonic_decreasing

@@ -1,7 +1,6 @@
 import inspect
 import itertools
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ def rmse(model, train, test):
 
 
 def with_values(data, values):
-    return replace(data, values=values, declared_scale=None)
+    return data.with_values(values)
 
 
 def trainset_of(rows, scale=(1, 5)):

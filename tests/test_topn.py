@@ -136,12 +136,13 @@ def test_two_columns_equal_ratings_with_every_row_positive(ratings):
         ([0, 3, 5], {"threshold": 3}, [0, 1, 1]),
         ([0, 1, -1], {}, [0, 1, 0]),
         ([0, 1, 3], {"counts": True}, [0, 1, 2]),
-        ([1, 3, 1023], {}, [1, 2, 10]),
-        ([1, 3, 1023], {"counts": False}, [1, 1, 1]),
+        ([1, 3, 1023], {}, [1, 1, 1]),
+        ([1, 3, 1023], {"kind": "counts"}, [1, 2, 10]),
+        ([0, 3, 1023], {"kind": "counts", "counts": False}, [0, 1, 1]),
     ],
 )
 def test_how_values_become_positives(values, options, expected):
-    data = Ratings.from_arrays([1, 2, 3], [1, 1, 1], values)
+    data = Ratings.from_arrays([1, 2, 3], [1, 1, 1], values, kind=options.get("kind"))
     weights = Positives.of(data, options.get("threshold"), options.get("counts")).weights(
         data.values
     )

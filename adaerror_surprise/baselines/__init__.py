@@ -1,4 +1,4 @@
-"""The methods that AdaError is compared with."""
+"""The methods that AdaError is compared with, and the simple rules that any model must beat."""
 
 from .bivaecf import BiVAECF
 from .bpmf import BPMF
@@ -11,6 +11,7 @@ from .item_knn import ItemKNN
 from .llorma import LLORMA
 from .popular import Popular
 from .rsvd import RSVD
+from .rules import BuyAgain, Trending
 from .slim import SLIM
 from .sma import SMA
 from .wemarec import WEMAREC
@@ -31,6 +32,8 @@ __all__ = [
     "WRMF",
     "AoBPR",
     "BiVAECF",
+    "BuyAgain",
     "ItemKNN",
     "Popular",
+    "Trending",
 ]

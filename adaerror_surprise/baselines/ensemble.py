@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from ..data import IdMap, Ratings
+from ..data import IdMap, Log, Ratings
 from ..parameters import choice, count, number, rank
 from ..threads import Threads
 from ..training.driver import run_epochs
@@ -68,7 +68,7 @@ class Ensemble(RatingMethod):
         if len(rows) == 0:
             return pu, qi, pd.DataFrame()
         users, items = (IdMap(np.arange(n)) for n in data.shape)
-        part = Ratings(users, items, data.user_codes[rows], data.item_codes[rows], values)
+        part = Ratings(users, items, Log(data.user_codes[rows], data.item_codes[rows], values))
         part = part.take(np.arange(len(rows)))
         weigh = None if weights is None else lambda sgd, _: weights.take(sgd.schedule.positions)
         learner = RatingLearner(part, settings, ("sgd", 0.0), rng, threads, weigh)

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .output import say
+from .output import say, with_flags
 from .parser import build_parser
 
 
@@ -14,13 +14,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
-            warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(
+                f"note: {with_flags(str(message))}"
+            )
             options.run(options)
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, LookupError, MemoryError, ImportError) as error:
-        say(f"adaerror: {' '.join(str(error).split()) or type(error).__name__}")
+        say(f"adaerror: {with_flags(' '.join(str(error).split())) or type(error).__name__}")
         return 1
     except KeyboardInterrupt:
         return 130

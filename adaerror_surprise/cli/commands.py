@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import sys
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,10 @@ from tqdm.auto import tqdm
 from .. import AdaErrorSVD, AdaErrorTopN, Ratings, load, synthetic_ratings
 from ..checks import check_count
 from ..data import IdMap
+from ..data.ratings import RowsWarning
+from ..data.roles import ROLES
+from ..data.summary import size_of, summarise
 from ..estimators.base import UNKNOWN_SIDES
-from ..training.topn_settings import holds_counts
 from .output import emit, say
 
 _USERS_PER_STEP = 20_000
@@ -34,40 +37,36 @@ def compare(options: Namespace) -> None:
     models = [AdaErrorSVD(random_state=seed), SVD(random_state=seed)]
     with contextlib.redirect_stdout(None):  # Its progress is wanted, but not its printed table.
         table = comparison.compare(models, data, cv=cv, verbose=sys.stderr.isatty())
-    title = f"{label}: {_size(data)}; {'one 90/10 split' if folds is None else f'{folds} folds'}"
+    title = f"{label}: {size_of(data)}; {'one 90/10 split' if folds is None else f'{folds} folds'}"
     emit(table.reset_index(), options, lambda _: f"{title}\n{comparison.format_comparison(table)}")
 
 
 def train(options: Namespace) -> None:
     """Fit a model and save it. The file holds the ratings, unless --serving-only."""
     _check_writable(options.model, options.data)
-    data = _read(options)
-    top_n = options.task == "top-n" or (options.task is None and holds_counts(data))
-    model = (AdaErrorTopN if top_n else AdaErrorSVD)(random_state=options.seed)
-    model.set_params(**{"verbose": sys.stderr.isatty()} | dict(map(_setting, options.set)))
-    model.fit(data, checkpoint=options.checkpoint)
+    model = _fitted(options, checkpoint=options.checkpoint)
+    data = model.data_
     model.set_params(verbose=False).save(options.model, options.serving_only)
-    say(f"Saved {type(model).__name__}, fitted on {_size(data)}, to {options.model}.")
+    say(f"Saved {type(model).__name__}, fitted on {size_of(data)}, to {options.model}.")
+
+
+def lists(options: Namespace) -> None:
+    """Go from a file of ratings or events to each user's best items, saving no model."""
+    _check_writable(options.output, options.titles)
+    _list_for_users(_fitted(options), options)
 
 
 def recommend(options: Namespace) -> None:
     """List the best items that users have not seen."""
     model = _load(options)
-    if options.history:
-        if options.users:
-            raise ValueError("Give users or --history, not both.")
-        history = _history(options.history, model.data_.items)
-        listed = model.recommend_for(history, options.n, exclude=options.exclude)
-        table = _ranked(listed, "item", "score")
-    else:
-        users = options.users or model.data_.users.ids
-        _note_unknown(options.users, model.data_.users, "users get the popular items")
-        steps = range(0, len(users), _USERS_PER_STEP)
-        table = pd.concat(
-            model.recommend_many(users[n : n + _USERS_PER_STEP], options.n, exclude=options.exclude)
-            for n in tqdm(steps, delay=1, disable=None, leave=False)
-        )
-    emit(_titled(table, "item", options), options)
+    if not options.history:
+        _list_for_users(model, options)
+        return
+    if options.users:
+        raise ValueError("Give users or --history, not both.")
+    history = _history(options.history, model.data_.items)
+    listed = model.recommend_for(history, options.n, exclude=options.exclude)
+    emit(_titled(_ranked(listed, "item", "score"), "item", options), options)
 
 
 def predict(options: Namespace) -> None:
@@ -75,7 +74,7 @@ def predict(options: Namespace) -> None:
     model, users, items = _load(options), [options.data], [options.one_item]
     if options.one_item is None:
         options.no_ratings = options.no_times = True
-        options.duplicates = "keep"
+        options.duplicates, options.no_event_types = "keep", True
         pairs = _read(options)
         users = pd.Categorical.from_codes(pairs.user_codes, pairs.users.ids)
         items = pd.Categorical.from_codes(pairs.item_codes, pairs.items.ids)
@@ -120,24 +119,53 @@ def onboard(options: Namespace) -> None:
     emit(_titled(table, "item", options), options)
 
 
+def _fitted(options: Namespace, **fitting: Any) -> Any:
+    data = _read(options)
+    top_n = options.task == "top-n" or (options.task is None and data.feedback.zero_is_no)
+    model = (AdaErrorTopN if top_n else AdaErrorSVD)(random_state=options.seed)
+    model.set_params(**{"verbose": sys.stderr.isatty()} | dict(map(_setting, options.set)))
+    return model.fit(data, **fitting)
+
+
+def _list_for_users(model: Any, options: Namespace) -> None:
+    users = options.users or model.data_.users.ids
+    _note_unknown(options.users, model.data_.users, "users get the popular items")
+    steps = range(0, len(users), _USERS_PER_STEP)
+    table = pd.concat(
+        model.recommend_many(users[n : n + _USERS_PER_STEP], options.n, exclude=options.exclude)
+        for n in tqdm(steps, delay=1, disable=None, leave=False)
+    )
+    emit(_titled(table, "item", options), options)
+
+
 def _is_builtin(name: str) -> bool:
     return name in BUILTIN_DATASETS and not Path(name).is_file()
 
 
 def _read(options: Namespace) -> Ratings:
+    with warnings.catch_warnings(action="ignore", category=RowsWarning):  # The summary says it.
+        data = _load_data(options)
+    say("Read {}.".format("\n  ".join(summarise(data))))
+    return data
+
+
+def _load_data(options: Namespace) -> Ratings:
     name = options.data
     if _is_builtin(name):
         try:
-            return Ratings.from_dataset(Dataset.load_builtin(name, prompt=False))
+            return Ratings.from_dataset(Dataset.load_builtin(name, prompt=False), kind=options.kind)
         except OSError as error:
             raise OSError(f"{name} is not on this machine and did not download: {error}") from None
+    from ..data.files import Layout  # PyArrow is slow to import.
+
     _check_writable(getattr(options, "output", None), name)
-    roles = ("user", "item", "rating")
-    keys = (*roles, "header", "sep", "decimal", "encoding", "date_format", "duplicates")
+    keys = (*ROLES, "kind", "dropna", "duplicates", "date_format", "decimal", *Layout._fields)
     given = {key: value for key in keys if (value := getattr(options, key)) is not None}
-    given |= {key: int(given[key]) for key in roles if given.get(key, "").isdecimal()}
+    given |= {key: int(given[key]) for key in ROLES if given.get(key, "").isdecimal()}
+    given |= {"weights": dict(map(_weight, options.weight))} if options.weight else {}
     given |= {"rating": None} if options.no_ratings else {}
     given |= {"timestamp": None} if options.no_times else {}
+    given |= {"event": None} if options.no_event_types else {}
     return Ratings.from_file(name, **given)
 
 
@@ -157,10 +185,6 @@ def _check_writable(output: str | None, *inputs: str | None) -> None:
         raise ValueError(f"{output} is also an input, and would be overwritten.")
 
 
-def _size(data: Ratings) -> str:
-    return repr(data).removeprefix("<Ratings: ").removesuffix(">")
-
-
 def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
@@ -169,6 +193,14 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, ast.literal_eval(value.capitalize() if value.isalpha() else value)
     except (ValueError, SyntaxError):
         return name, value
+
+
+def _weight(text: str) -> tuple[str, float]:
+    name, _, weight = text.rpartition("=")
+    try:
+        return name, float(weight if name else "")
+    except ValueError:
+        raise ValueError(f"--weight takes TYPE=NUMBER, such as purchase=5, not {text!r}.") from None
 
 
 def _history(entries: list[str], items: IdMap) -> Any:

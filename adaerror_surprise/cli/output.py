@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import re
 import shutil
 import sys
 import tempfile
@@ -15,6 +16,27 @@ import pyarrow as pa
 
 from ..data.columns import places_and_values
 from ..persistence import replacing
+
+# The readers' messages name Python's arguments.
+_NAMES = "user|item|rating|timestamp|event|kind|sep|quote|sheet|decimal|encoding|duplicates"
+_FLAGS = {
+    r"rating=None": "--no-ratings",
+    r"timestamp=None": "--no-times",
+    r"event=None": "--no-event-types",
+    r"header=False": "--no-header",
+    r"(header|dropna)=True": r"--\1",
+    r"weights=\{'purchase[^}]*\}": "--weight purchase=1 --weight return=-1",
+    r"weights=": "--weight",
+    r"date_format=": "--date-format",
+    rf"({_NAMES})=(?=[ ,.]|$)": r"--\1",
+    rf"({_NAMES})=": r"--\1 ",
+}
+
+
+def with_flags(message: str) -> str:
+    for argument, flag in _FLAGS.items():
+        message = re.sub(rf"(?<![-\w]){argument}", flag, message)
+    return message
 
 
 def say(message: str) -> None:

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from ..data.feedback import KINDS
+from ..data.roles import ROLES
 from . import commands
 
 
@@ -29,20 +31,15 @@ def build_parser() -> argparse.ArgumentParser:
     add("--folds", type=int, help="cross-validate (default: one 90/10 split)")
     add("--seed", type=int, default=0, help="of the split and the models (default: 0)")
 
-    add = command(commands.train, _reading)
-    add("data", help="ml-100k, ml-1m or a file of ratings or events")
+    command(commands.lists, _training, _listing, _titles, _reading, _writing)
+
+    add = command(commands.train, _training, _reading)
     add("model", help="the file to write")
-    add("--task", choices=["ratings", "top-n"], help="(default: top-n for events and counts)")
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a model parameter")
-    add("--seed", type=int, default=0, help="(default: 0)")
     add("--checkpoint", metavar="FILE", help="keep the fit's state here, and carry on from it")
     add("--serving-only", action="store_true", help="leave ratings and seen items out of the file")
 
-    add = command(commands.recommend, _using_a_model, _writing)
-    add("users", nargs="*", metavar="USER", help="(default: everyone)")
-    add("-n", type=int, default=10, help="items for each (default: 10)")
+    add = command(commands.recommend, _using_a_model, _listing, _writing)
     add("--history", nargs="+", metavar="ITEM[=RATING]", help="recommend for a new user instead")
-    add("--exclude", nargs="+", metavar="ITEM", help="items to leave out")
 
     add = command(commands.predict, _using_a_model, _reading, _writing)
     add("data", metavar="FILE|USER", help="a file of users and items, or one user")
@@ -66,23 +63,44 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _training(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", help="ml-100k, ml-1m or a file of ratings or events")
+    add("--task", choices=["ratings", "top-n"], help="(default: top-n for events and counts)")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a model parameter")
+    add("--seed", type=int, default=0, help="(default: 0)")
+
+
+def _listing(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("users", nargs="*", metavar="USER", help="(default: everyone)")
+    add("-n", type=int, default=10, help="items for each (default: 10)")
+    add("--exclude", nargs="+", metavar="ITEM", help="items to leave out")
+
+
 def _using_a_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a file from `adaerror train` or from `save`")
     _titles(parser)
 
 
 def _titles(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--titles", metavar="FILE", help="item ids, then titles, in two columns")
+    parser.add_argument("--titles", metavar="FILE", help="a file with item ids and their titles")
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data").add_argument
-    for role in ("user", "item", "rating"):
+    for role in ROLES:
         add(f"--{role}", metavar="COLUMN", help=f"the {role} column's name, or position from 0")
     add("--no-ratings", action="store_true", help="ignore the column of ratings")
     add("--no-times", action="store_true", help="ignore the column of times")
+    add("--no-event-types", action="store_true", help="ignore the column of event types")
+    add("--kind", choices=KINDS, help="what the values are (default: by the column's name)")
+    add("--weight", action="append", metavar="TYPE=NUMBER", help="of one event type")
+    add("--dropna", action="store_true", help="skip rows with a blank id, value or time")
     add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
     add("--sep", help="the separator")
+    add("--quote", metavar="MARK", help="the quote character, or '' for none")
+    add("--sheet", help="the sheet of a spreadsheet")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
     add("--date-format", help="such as %%d/%%m/%%Y")
     add("--duplicates", metavar="RULE", help="last, first, mean, sum, max, keep or error")

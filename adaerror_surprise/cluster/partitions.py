@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import dask
-import dask.dataframe
+import fsspec
 import numpy as np
 import pandas as pd
 
 from ..data import IdMap, Ratings
-from ..data.ids import compact
+from ..data.ids import checked_map
+from ..data.parquet import open_dataset
 
 
 class Partitioned(NamedTuple):
@@ -21,10 +22,11 @@ class Partitioned(NamedTuple):
 
 
 def partition(client: Any, source: Any, workers: list[str]) -> Partitioned:
-    if isinstance(source, str | os.PathLike):
-        source = dask.dataframe.read_parquet(source)
-    split = dask.delayed(_split, nout=len(workers))
-    frames = [list(split(frame, n, len(workers))) for n, frame in enumerate(source.to_delayed())]
+    is_path = isinstance(source, str | os.PathLike)
+    frames = _parquet_frames(os.fspath(source)) if is_path else source.to_delayed()
+    # Workers that each judged their own values could disagree about the kind.
+    kind, split = dask.delayed(_kind)(frames[0]), dask.delayed(_split, nout=len(workers))
+    frames = [list(split(frame, n, len(workers), kind)) for n, frame in enumerate(frames)]
     pieces = client.compute([piece for frame in frames for piece in frame])
     parts = [
         client.submit(_join, *pieces[n :: len(workers)], workers=[worker], allow_other_workers=True)
@@ -37,8 +39,8 @@ def partition(client: Any, source: Any, workers: list[str]) -> Partitioned:
         raise ValueError("The training set is empty: there are no ratings to learn from.")
     headers, sizes = zip(*filter(None, summaries), strict=True)
 
-    users = IdMap(compact(np.concatenate([header.users.ids for header in headers])))
-    items = IdMap(compact(pd.unique(np.concatenate([header.items.ids for header in headers]))))
+    users = checked_map(np.concatenate([header.users.ids for header in headers]), "user")
+    items = checked_map(pd.unique(np.concatenate([header.items.ids for header in headers])), "item")
     ranges = np.array([header.value_range for header in headers])
     mean = float(np.average([header.mean for header in headers], weights=sizes))
     whole = replace(headers[0], users=users, items=items)
@@ -49,32 +51,55 @@ def partition(client: Any, source: Any, workers: list[str]) -> Partitioned:
     return Partitioned(parts, whole, first_users, sum(header.n_merged for header in headers))
 
 
-def _split(frame: pd.DataFrame, number: int, n_parts: int) -> list[pd.DataFrame | None]:
-    if frame.empty:
-        return [None] * n_parts
+def _parquet_frames(source: str) -> list[Any]:
+    filesystem, _, paths = fsspec.get_fs_token_paths(source)
+    dataset = open_dataset(paths[0] if len(paths) == 1 else paths, filesystem)
+    names = [name for name in dataset.schema.names if not name.startswith("__")]
+    groups = [group for file in dataset.get_fragments() for group in file.split_by_row_group()]
+    return [dask.delayed(_read)(group, dataset.schema, names) for group in groups or [None]]
+
+
+def _read(row_group: Any, schema: Any, names: list[str]) -> Any:
+    return pd.DataFrame() if row_group is None else row_group.to_table(schema, names)
+
+
+def _ratings(frame: Any, number: int, kind: str | None = None) -> Ratings:
     try:
-        data = Ratings.from_frame(frame, duplicates="keep")
+        return Ratings.from_frame(frame, kind=kind, duplicates="keep")
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from None
+
+
+def _kind(frame: Any) -> str | None:
+    return _ratings(frame, 0).kind if len(frame) else None
+
+
+def _split(frame: Any, number: int, n_parts: int, kind: str | None) -> list[pd.DataFrame | None]:
+    if len(frame) == 0:
+        return [None] * n_parts
+    data = _ratings(frame, number, kind)
     # As text, an id has the same hash whatever type its partition gave it.
     homes = pd.util.hash_array(data.users.ids.astype(str).astype(object)) % n_parts
-    table = data.to_frame().drop(columns=[] if data.has_ratings else "rating")
+    table = data.to_frame()
     return [table[(homes == n).take(data.user_codes)] for n in range(n_parts)]
 
 
 def _join(*pieces: pd.DataFrame | None) -> Ratings | None:
     if not any(piece is not None and len(piece) for piece in pieces):
         return None
-    return replace(Ratings.from_frame(pd.concat(pieces), duplicates="last"), timestamps=None)
+    data = Ratings.from_frame(pd.concat(pieces), duplicates="keep")
+    data = data.merged(data.feedback.rule)
+    rows = replace(data.rows, timestamps=None)
+    return replace(data, log=rows, duplicates="keep")._knowing(n_merged=data.n_merged)
 
 
 def _summary(part: Ratings | None) -> tuple[Ratings, int] | None:
     if part is None:
         return None
-    rows = {name: getattr(part, name)[:0].copy() for name in ("user_codes", "item_codes", "values")}
-    return replace(part, **rows)._assume(part.mean, part.value_range), len(part)
+    header = replace(part, log=part.log.take(np.empty(0, int)), source=None)
+    return header._knowing(n_merged=part.n_merged)._assume(part.mean, part.value_range), len(part)
 
 
 def _recode(part: Ratings, items: IdMap, mean: float, value_range: tuple[float, float]) -> Ratings:
-    item_codes = items.codes_of(part.items)[part.item_codes]
-    return replace(part, items=items, item_codes=item_codes)._assume(mean, value_range)
+    log = part.log.recoded(None, items.codes_of(part.items))
+    return replace(part, items=items, log=log)._assume(mean, value_range)

@@ -10,7 +10,6 @@ from ..data import Ratings
 from ..kernels import ordering
 from ..kernels.sparse import product
 from ..threads import Threads, thread_count
-from ..training.topn_settings import holds_counts
 
 RIDGE = 50.0
 _TASTE = 0.6  # The size of a typical rating's feature, where having seen the item is 1.
@@ -29,7 +28,7 @@ class Scale:
 
     @classmethod
     def of(cls, data: Ratings, threshold: float | None) -> "Scale":
-        counts = holds_counts(data) and not (data.is_yes_or_no and data.value_range[0] < 1)
+        counts = data.kind != "ratings"
         values = np.log1p(np.maximum(data.values, 0)) if counts else data.values
         if threshold is None:
             # The mean of equal ratings can round to just above them.

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..checks import Seed, check_count, check_number, generator_from
-from ..data import Ratings, as_ratings
+from ..data import Log, Ratings, as_ratings
 from ..scoring.catalogue import Catalogue
 from ..scoring.measures import Standings, ndcg
 from ..scoring.ranks import rank_pairs
@@ -73,7 +73,7 @@ def _measure(selectors: list[ItemSelector], test: Ratings, counts: list[int], n:
         raise ValueError("No held-out user likes an item that is known and not asked about.")
     rows, targets = rows[known[is_target]].astype(np.int32), items[is_target & known]
     theirs = Ratings(
-        test.users, train.items, test.user_codes[known], items[known], test.values[known]
+        test.users, train.items, Log(test.user_codes[known], items[known], test.values[known])
     )
     answers = Answers(theirs, scale)
     # Nobody counts as cold, since having seen nothing is an answer.

@@ -1,96 +1,52 @@
-"""Which column of a table plays which role, and the parsing of ratings and times."""
+"""Which column of a table plays which role."""
 
 import enum
 import re
-import unicodedata
-import warnings
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
+
+from .roles import ROLES, is_title, kind_of, meaning_of, role_of
 
 Locate = Callable[[int], str]  # Says where a row is, as in "Line 7 of ratings.csv".
-LARGEST_RATING = 1e15
+Sample = Callable[[int], Sequence[Any]]  # Gives the first cells of the column at a position.
+
+SAMPLE_ROWS = 200
+_ROW_NUMBERS = re.compile(r"|Unnamed: 0|index|level_0|__.*(index|level).*__")
+# A Unix time since 1995, in seconds or finer; or a date.
+_TIME = re.compile(
+    r"([89]|[12]\d)\d{8}(\d{3})*(\.\d+)?|\d{1,4}([-/.])\d\d?\4\d\d.*|"
+    r"(?i:.{0,14}\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\W+\d.*)"
+)
+_FEWEST_DISTINCT = 20  # So many rows with no user twice are hardly chance.
 
 
 class Auto(enum.Enum):
     AUTO = enum.auto()
+    EVENT_WEIGHTS = enum.auto()  # No column of values, unless its name says that it weighs events.
 
     def __repr__(self) -> str:
-        return "AUTO"
+        return self.name
 
 
 AUTO = Auto.AUTO
 
-_ID = "(id|ids|name|no|number|key)?"
-_NAMES = {
-    "user": f"uid|(user|customer|client|member|visitor|reviewer|account|person){_ID}",
-    "item": "iid|isbn|asin|sku|"
-    f"(item|movie|film|product|book|artist|song|track|article|business|joke|game|anime){_ID}",
-    "rating": "(user|book|movie|item|star)?ratings?|"
-    "score|stars|overall|value|weight|(play)?count|plays",
-    "timestamp": "(unix|review|event|rating)*(timestamp|time|date|datetime)|ts|(created|rated)at",
-}
-
-
-def role_of(name: Hashable) -> str | None:
-    """Return the role that a column's name suggests."""
-    letters = re.sub("[^a-z]", "", str(name).lower())
-    return next((role for role, names in _NAMES.items() if re.fullmatch(names, letters)), None)
-
-
-def choose_columns(names: Sequence[Hashable], wanted: dict[str, Any]) -> dict[str, int]:
-    """Return each role's position. `wanted` gives a name, a position, None or AUTO per role."""
-    chosen = {
-        role: _position(names, role, column)
-        for role, column in wanted.items()
-        if column is not AUTO and column is not None
-    }
-    if len(set(chosen.values())) < len(chosen):
-        raise ValueError(f"One column was given two roles: {chosen}.")
-    ids_given = "user" in chosen and "item" in chosen
-    for role in _NAMES:
-        fitting = [n for n, name in enumerate(names) if role_of(name) == role]
-        fitting = [n for n in fitting if n not in chosen.values()]
-        # Of "movie" and "movie_id", or of "rating" and "count", the plainer name wins.
-        plain = [n for n in fitting if str(names[n]).lower().strip().endswith(("id", role))]
-        if wanted[role] is AUTO and len(plain or fitting) > 1:
-            rivals = " and ".join(repr(names[n]) for n in plain or fitting)
-            raise ValueError(f"{rivals} could each be the {role} column. Choose with {role}=.")
-        if wanted[role] is AUTO and fitting:
-            chosen[role] = (plain or fitting)[0]
-
-    # A blank name marks a row number that a program added.
-    free = [n for n, name in enumerate(names) if role_of(name) is None and n not in chosen.values()]
-    free = [n for n in free if not re.fullmatch(r"|Unnamed: 0", str(names[n]))]
-    for role in ("user", "item"):
-        if role not in chosen:
-            if not free:
-                raise ValueError(f"None of the columns {list(names)} is left for the {role}.")
-            chosen[role] = free.pop(0)
-    free = [n for n in free if n > max(chosen["user"], chosen["item"])]
-    unnamed = all(isinstance(name, int) for name in names)
-    for role, guess in (("rating", unnamed or not ids_given), ("timestamp", unnamed)):
-        if wanted[role] is AUTO and role not in chosen and free and guess:
-            chosen[role] = free.pop(0)
-    return chosen
-
-
-def _position(names: Sequence[Hashable], role: str, column: Any) -> int:
-    if column in names:
-        return names.index(column)
-    if isinstance(column, int) and 0 <= column < len(names):
-        return column
-    folded = [str(name).strip().casefold() for name in names]
-    if str(column).casefold() in folded:
-        return folded.index(str(column).casefold())
-    raise ValueError(f"{role}={column!r} is not among the columns {list(names)}.")
-
 
 def row_number(row: int) -> str:
     return f"Row {row} (counting from 0)"
+
+
+@dataclass
+class Columns:
+    """What every reader hands over: the chosen columns by role, not yet parsed."""
+
+    cells: dict[str, Any]
+    names: dict[str, Hashable] = field(default_factory=dict)  # Or positions, if there are none.
+    locate: Locate = row_number
+    n_skipped: int = 0
 
 
 def places_and_values(column: Any) -> tuple[np.ndarray, Any]:
@@ -101,81 +57,142 @@ def places_and_values(column: Any) -> tuple[np.ndarray, Any]:
     return cells.codes, cells.categories
 
 
-def parse_ratings(column: Any, locate: Locate, decimal: str | None = None) -> np.ndarray:
-    """Return finite float64 ratings, or name the first row that has none."""
-    series = pd.Series(column, copy=False)
-    if series.dtype.kind in "biuf":
-        values = series.to_numpy(float, na_value=np.nan, copy=True)
-    else:
-        places, distinct = places_and_values(series)
-        values = np.array([*(_number(cell, decimal) for cell in distinct), np.nan]).take(places)
-    if not (usable := np.abs(values) <= LARGEST_RATING).all():
-        row = int(usable.argmin())
-        cell = series.iloc[row]
-        if pd.isna(cell) or not str(cell).strip():
-            raise ValueError(f"{locate(row)} has no rating: it is empty or NaN.")
-        advice = "Give rating=None if the data has no ratings."
-        if "," in str(cell):
-            advice = "Say with decimal= whether ',' or '.' marks the decimals."
-        if not np.isnan(values[row]):
-            advice = f"Its size must be at most {LARGEST_RATING:g}."
-        raise ValueError(f"{locate(row)} has the rating '{cell}', not a usable number. {advice}")
-    return values
+def is_number(cell: Any) -> bool:
+    return re.fullmatch(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?", str(cell).strip()) is not None
 
 
-def _number(cell: Any, decimal: str | None) -> float:
-    if isinstance(cell, str):
-        cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
-        if decimal is not None:
-            cell = cell.replace("." if decimal == "," else ",", "").replace(",", ".")
-        elif not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):  # 1,234 could be either.
-            cell = cell.replace(",", ".")
-    try:
-        return float(cell)
-    except (TypeError, ValueError, OverflowError):
-        return np.nan
+def choose_columns(
+    names: Sequence[Hashable], wanted: dict[str, Any], sample: Sample, fewest_rows: int = 2
+) -> dict[str, int]:
+    """Return each role's position. `wanted` gives a name, a position, None or AUTO per role.
+
+    It takes `fewest_rows` to show that a column with no name counts the rows.
+    """
+    if "title" in wanted:
+        return _item_and_title(names)
+    if wanted["rating"] is Auto.EVENT_WEIGHTS:
+        wanted = wanted | {"rating": next((n for n in names if kind_of(n) == "events"), None)}
+    chosen = {
+        role: _position(names, role, column)
+        for role, column in wanted.items()
+        if column is not AUTO and column is not None
+    }
+    if len(set(chosen.values())) < len(chosen):
+        raise ValueError(f"One column was given two roles: {chosen}.")
+    if None in (wanted["user"], wanted["item"]):
+        raise ValueError("user= and item= cannot be None: every row needs both.")
+    open_roles = [role for role in ROLES if wanted.get(role) is AUTO]
+    if all(isinstance(name, int | np.integer) for name in names):
+        if "user" in open_roles:
+            _refuse_row_numbers(len(names), sample, fewest_rows)
+        return _by_position(names, chosen, open_roles, sample)
+
+    ids_given = "user" in chosen and "item" in chosen
+    for role in open_roles:
+        if (place := _by_name(names, role, chosen)) is not None:
+            chosen[role] = place
+    real = [n for n, name in enumerate(names) if not _ROW_NUMBERS.fullmatch(str(name))]
+    free = [n for n in real if n not in chosen.values() and role_of(names[n]) not in ROLES]
+    for role in ("user", "item"):
+        if role in chosen:
+            continue
+        # An order can stand for a user, as in basket analysis, but not for an item.
+        fitting = [n for n in free if role == "user" or role_of(names[n]) != "order"]
+        if len(real) > 3 or not fitting:
+            raise _unclear(role, [names[n] for n in fitting or real or range(len(names))])
+        free.remove(chosen.setdefault(role, fitting[0]))
+    if "rating" in open_roles and "rating" not in chosen and not ids_given:
+        unknown = [n for n in free if meaning_of(names[n]) is None]
+        if len(real) <= 3 and unknown and unknown[0] > max(chosen["user"], chosen["item"]):
+            role = "timestamp" if _holds_times(sample(unknown[0])) else "rating"
+            chosen |= {role: unknown[0]} if role in open_roles else {}
+        elif numeric := [names[n] for n in unknown if _holds_numbers(sample(n))]:
+            raise _unclear("rating", numeric, ", or give rating=None if every row is an event")
+    return chosen
 
 
-def parse_times(column: Any, locate: Locate, date_format: str | None = None) -> np.ndarray:
-    """Return numbers as they are, and dates as datetime64 in UTC."""
-    series = pd.Series(column, copy=False)
-    if (missing := series.isna()).any():
-        raise ValueError(f"{locate(int(missing.argmax()))} has no time. {_NO_TIMES}")
-    if series.dtype.kind in "iuf" and date_format is None:
-        return series.to_numpy(float if series.dtype.kind == "f" else np.int64, copy=True)
-    if series.dtype.kind == "M":
-        return _naive(pd.to_datetime(series, utc=True))
-    places, distinct = pd.factorize(series)
-    texts = pd.Series(distinct).astype(str).str.strip()
-    if date_format is None and not np.isnan(_number(texts[0], ".")):
-        readings = [pd.to_numeric(texts, errors="coerce")]
-    else:
-        with warnings.catch_warnings(action="ignore"):
-            guesses = [guess_datetime_format(texts[0], dayfirst=first) for first in (False, True)]
-        formats = [guess or "mixed" for guess in dict.fromkeys(guesses)]
-        if date_format or re.match(r"\d{4}\D", texts[0]):
-            formats = [date_format or ("ISO8601" if texts[0][4] == "-" else formats[0])]
-        readings = [pd.to_datetime(texts, format=f, errors="coerce", utc=True) for f in formats]
+def _item_and_title(names: Sequence[Hashable]) -> dict[str, int]:
+    titles = [n for n, name in enumerate(names) if is_title(name)]
+    item = _by_name(names, "item", {str(n): n for n in titles}) if titles else None
+    return {"item": 0, "title": 1} if item is None else {"item": item, "title": titles[0]}
 
-    best = min(readings, key=lambda reading: reading.isna().sum())
-    if best.isna().any():
-        row = int(best.isna().to_numpy()[places].argmax())
+
+def _position(names: Sequence[Hashable], role: str, column: Any) -> int:
+    folded = [str(name).strip().casefold() for name in names]
+    if names.count(column) > 1:
+        raise ValueError(f"Several columns are called {column!r}. Give {role}= a position.")
+    if column in names:
+        return names.index(column)
+    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+        return int(column)
+    if folded.count(str(column).casefold()) == 1:
+        return folded.index(str(column).casefold())
+    raise ValueError(f"{role}={column!r} is not among the columns {list(names)}.")
+
+
+def _by_name(names: Sequence[Hashable], role: str, chosen: dict[str, int]) -> int | None:
+    meanings = {n: meaning_of(name) for n, name in enumerate(names) if n not in chosen.values()}
+    ranks = {n: meaning.rank for n, meaning in meanings.items() if meaning and meaning.role == role}
+    best = [n for n in ranks if ranks[n] == min(ranks.values())]
+    if len(best) > 1:
+        rivals = " and ".join(repr(names[n]) for n in best)
+        raise ValueError(f"{rivals} could each be the {role} column. Choose with {role}=.")
+    return best[0] if best else None
+
+
+def _by_position(
+    names: Sequence[Hashable], chosen: dict[str, int], open_roles: list[str], sample: Sample
+) -> dict[str, int]:
+    free = [n for n in range(len(names)) if n not in chosen.values()]
+    for role in ("user", "item"):
+        if role in open_roles:
+            if not free:
+                raise ValueError(f"None of the columns {list(names)} is left for the {role}.")
+            chosen[role] = free.pop(0)
+    free = [n for n in free if n > max(chosen["user"], chosen["item"])]
+    if free and _holds_times(sample(free[0])):
+        return chosen | _in_order(["timestamp", "rating"], free, open_roles, chosen)
+    return chosen | _in_order(["rating", "timestamp"], free, open_roles, chosen)
+
+
+def _in_order(
+    roles: list[str], free: list[int], open_roles: list[str], chosen: dict[str, int]
+) -> dict[str, int]:
+    """A role that is not wanted still has its place, which the next must not take."""
+    places = zip((role for role in roles if role not in chosen), free, strict=False)
+    return {role: place for role, place in places if role in open_roles}
+
+
+def _refuse_row_numbers(width: int, sample: Sample, fewest_rows: int) -> None:
+    if width < 4:
+        return
+    first = pd.to_numeric(pd.Series(sample(0), dtype=object), errors="coerce")
+    if len(first) < fewest_rows or first.isna().any():
+        return
+    if _holds_times(sample(2)) or _holds_times(sample(3)):
+        return
+    counts_up = first[0] in (0, 1) and (np.diff(first) == 1).all()
+    if counts_up or (first.is_unique and len(first) >= _FEWEST_DISTINCT):
         raise ValueError(
-            f"{locate(row)} has the time '{series.iloc[row]}', which does not read like the "
-            f"others. Give date_format=, such as '%d/%m/%Y'. {_NO_TIMES}"
+            "The columns have no names, and the first looks like row numbers. If so, give user=1, "
+            "item=2 and rating=3. If it holds the users, give user=0."
         )
-    for other in readings:
-        if other.notna().all() and (differs := (other != best).to_numpy()).any():
-            row = int(differs[places].argmax())
-            raise ValueError(
-                f"{locate(row)} has the date '{series.iloc[row]}', and no date shows whether the "
-                "day or the month comes first. Give date_format=, such as '%d/%m/%Y'."
-            )
-    return (_naive(best) if best.dtype.kind == "M" else best.to_numpy())[places]
 
 
-_NO_TIMES = "Give timestamp=None to leave times out."
+def _mostly(cells: Sequence[Any], fits: Callable[[str], object]) -> bool:
+    texts = [str(cell) for cell in pd.Series(cells, dtype=object).dropna() if str(cell)]
+    return 2 * sum(bool(fits(text)) for text in texts) > len(texts)
 
 
-def _naive(times: pd.Series) -> np.ndarray:
-    return times.dt.tz_localize(None).to_numpy()
+def _holds_numbers(cells: Sequence[Any]) -> bool:
+    return _mostly(cells, lambda text: is_number(text) or text.lower() in ("true", "false"))
+
+
+def _holds_times(cells: Sequence[Any]) -> bool:
+    return _mostly(cells, _TIME.fullmatch)
+
+
+def _unclear(role: str, candidates: list[Hashable], other_way: str = "") -> ValueError:
+    return ValueError(
+        f"No column is clearly the {role}. Choose with {role}= among {candidates}{other_way}."
+    )

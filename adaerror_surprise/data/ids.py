@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..kernels import ordering
 from .columns import Locate, places_and_values
+from .values import SKIP_ADVICE
 
 UNKNOWN = -1
 _NUMBER = (int, float, np.integer, np.floating)
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+# After a NaN, pandas writes 196 as 196.0.
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0)?")
 
 
 class IdMap:
     """Raw ids in order of their codes.
 
-    196 and "196" find the same code unless the map holds both; "007" is never 7.
+    196, "196" and "196.0" find the same code; "007" is never 7.
     """
 
     def __init__(self, ids: np.ndarray) -> None:
@@ -44,10 +47,15 @@ class IdMap:
         code = self.code_by_id.get(raw_id)
         if code is not None:
             return code
-        if isinstance(raw_id, str) and _PLAIN_INTEGER.fullmatch(raw_id):
-            return self.code_by_id.get(int(raw_id), UNKNOWN)
-        if isinstance(raw_id, _NUMBER) and -1e100 < raw_id < 1e100 and raw_id % 1 == 0:
-            return self.code_by_id.get(str(int(raw_id)), UNKNOWN)
+        if isinstance(raw_id, str) and (whole := _WHOLE.fullmatch(raw_id)):
+            number = int(whole[1])
+        elif isinstance(raw_id, _NUMBER) and -1e100 < raw_id < 1e100 and raw_id % 1 == 0:
+            number = int(raw_id)
+        else:
+            return self.code(_unwrapped(raw_id)) if _is_wrapped(raw_id) else UNKNOWN
+        for spelling in (number, str(number), f"{number}.0"):
+            if (code := self.code_by_id.get(spelling)) is not None:
+                return code
         return UNKNOWN
 
     def codes(self, raw_ids: Iterable[Hashable]) -> np.ndarray:
@@ -85,21 +93,81 @@ class IdMap:
 
 def as_column(values: Any) -> Any:
     """Return a one-dimensional array or Series, without coercing ids to a common type."""
-    if isinstance(values, np.ndarray | pd.Series | pd.Index | pd.Categorical):
-        if values.ndim != 1:
-            raise ValueError(f"Ids must be one-dimensional, not of shape {values.shape}.")
-        return values
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"Expected a list or array of ids, not {values!r}.")
-    return np.fromiter(values, object)
+    if isinstance(values, pd.Series | pd.Index | pd.Categorical):
+        return values
+    if hasattr(values, "__array__"):  # Also Arrow, Polars and tensors.
+        array = np.asarray(values)
+        if array.ndim != 1:
+            raise ValueError(f"Ids must be one-dimensional, not of shape {array.shape}.")
+        # Integers with a gap come out as floats, which would round the large ones.
+        if array is values or array.dtype.kind != "f" or not np.isnan(array).any():
+            return array
+    column = np.fromiter(values, object)
+    if len(column) and _is_wrapped(column[0]):
+        return np.fromiter(map(_unwrapped, column), object)
+    return column
+
+
+def _is_wrapped(value: Any) -> bool:
+    """Whether it is an Arrow scalar or a tensor of one number, which equal no plain id."""
+    is_tensor = getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic)
+    return is_tensor or hasattr(value, "as_py")
+
+
+def _unwrapped(value: Any) -> Any:
+    if not _is_wrapped(value):
+        return value
+    return value.as_py() if hasattr(value, "as_py") else value.item()
 
 
 def encode(raw_ids: Any, role: str, locate: Locate) -> tuple[np.ndarray, IdMap]:
     """Number the ids in order of first appearance."""
-    codes, distinct = pd.factorize(as_column(raw_ids))
-    if len(codes) and codes.min() < 0:
-        raise ValueError(f"{locate(int(codes.argmin()))} has no {role}.")
-    return codes.astype(np.int32), IdMap(compact(np.asarray(distinct)))
+    places, distinct = places_and_values(raw_ids)
+    if len(places) and places.min() < 0:
+        raise ValueError(f"{locate(int(places.argmin()))} has no {role}. {SKIP_ADVICE}")
+    codes, ids = places.astype(np.int32, copy=False), np.asarray(distinct)
+    if raw_ids.dtype.name == "category":
+        codes, used = ordering.number_by_appearance(np.ascontiguousarray(codes), len(ids))
+        ids = ids[used]
+    ids = _whole_numbers(ids, role)
+    if ids.dtype == object and _are_whole_with_points(ids):
+        same, ids = pd.factorize(np.array([text.removesuffix(".0") for text in ids], object))
+        codes = same.astype(np.int32).take(codes)
+    return codes, checked_map(ids, role)
+
+
+def _whole_numbers(ids: np.ndarray, role: str) -> np.ndarray:
+    """Undo what a NaN does to a column of integers."""
+    if ids.dtype.kind != "f" or not np.isfinite(ids).all() or (ids % 1).any():
+        return ids
+    if np.abs(ids).max(initial=0) >= 2.0 ** (np.finfo(ids.dtype).nmant + 1):
+        raise ValueError(
+            f"The {role} ids are {ids.dtype} numbers too large to be exact, so some may have become "
+            "one. Read that column as text or as integers."
+        )
+    return ids.astype(np.int64)
+
+
+def _are_whole_with_points(ids: np.ndarray) -> bool:
+    if pd.api.types.infer_dtype(ids) != "string" or ".0\n" not in "\n".join([*ids, ""]):
+        return False
+    return all(map(_WHOLE.fullmatch, ids))
+
+
+def checked_map(ids: np.ndarray, role: str) -> IdMap:
+    """Refuse distinct ids among which one stands both as a number and as text."""
+    found = IdMap(compact(ids))
+    if found.ids.dtype == object and pd.api.types.infer_dtype(found.ids).startswith("mixed"):
+        for text in found.ids:
+            whole = isinstance(text, str) and _WHOLE.fullmatch(text)
+            if whole and int(whole[1]) in found.code_by_id:
+                raise ValueError(
+                    f"The {role} ids hold both the number {whole[1]} and the text {text!r}. Give "
+                    "that column one type, as astype(str) does."
+                )
+    return found
 
 
 def compact(ids: np.ndarray) -> np.ndarray:

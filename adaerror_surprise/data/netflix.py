@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import AUTO, Locate
+from .columns import AUTO, Auto, Columns
+
+PLACES = {"user": 0, "rating": 1, "timestamp": 2}
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -15,18 +17,21 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("mv_*.txt")) or sorted(folder.glob("combined_data_*.txt"))
 
 
-def is_netflix(first_lines: list[str]) -> bool:
+def is_netflix(sample: str) -> bool:
     """A title such as "2024:" above another table is not enough."""
-    text = "\n".join(map(str.strip, first_lines))
-    return re.match(r"(\d+:\n)+\d+,\d?,\d+[-/.]\d+[-/.]\d+", text) is not None
+    return re.match(r"\s*(\d+:\s+)+\d+,\d?,\d+[-/.]\d+[-/.]\d+", sample) is not None
 
 
-def spread_films(
-    columns: dict[str, Any], wanted: dict[str, Any], locate: Locate
-) -> tuple[dict[str, Any], Locate]:
+def squared(text: str) -> str:
+    """Give the films' lines as many fields as the ratings'."""
+    return text.replace(":\n", ":,,\n")
+
+
+def spread_films(table: Columns, wanted: dict[str, Any]) -> Columns:
     """Turn the films' lines, which were read as users, into a column."""
-    if any(column not in (AUTO, None) for column in wanted.values()):
+    if not all(column is None or isinstance(column, Auto) for column in wanted.values()):
         raise ValueError("The columns of a Netflix Prize file cannot be chosen.")
+    columns, locate = table.cells, table.locate
     labels = columns["user"]
     is_film = np.append(labels.categories.str.fullmatch("[0-9]+:"), False)[labels.codes]
     lines = np.flatnonzero(is_film)
@@ -37,4 +42,4 @@ def spread_films(
     def locate_rating(row: int) -> str:
         return locate(row + int(np.searchsorted(np.cumsum(sizes), row, "right")) + 1)
 
-    return kept | {"item": films.repeat(sizes)}, locate_rating
+    return Columns(kept | {"item": films.repeat(sizes)}, {}, locate_rating, table.n_skipped)

@@ -1,8 +1,8 @@
-"""The array-backed data set."""
+"""The array-backed data set: a log of events, seen as one row for each user and item."""
 
 import os
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,53 +14,66 @@ import scipy
 from surprise import Dataset, Trainset
 
 from ..checks import check_choice
-from ..kernels import picking
-from . import repeats, surprise_objects
-from .columns import AUTO, Locate, choose_columns, parse_ratings, parse_times, row_number
-from .ids import IdMap, as_column, encode
+from ..kernels import ordering
+from . import frames, surprise_objects
+from .columns import AUTO, Columns, Locate, row_number
+from .feedback import Feedback
+from .ids import IdMap, as_column
+from .log import RULES, Log
+from .reading import Options, Scale, Source, checked_scale, read_log
+from .summary import summarise
+from .values import parse_values
 
-MOST_ROWS = 2**31 - 1
-
-Scale = tuple[float, float]
+_VALUE_COLUMNS = {"ratings": "rating", "counts": "count", "events": "event_weight"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ratings:
-    """Ratings or events, held as arrays. Make one with a `from_...` method.
+    """Ratings, counts or events, held as arrays. Make one with a `from_...` method.
 
-    Those methods share two options. `rating_scale` is the (lowest, highest) rating, by default the
-    range of the data. `duplicates` says what to do with rows that repeat a (user, item) pair:
-    "last", "first", "mean", "sum", "max", "keep" or "error". By default the latest rating wins,
-    and events with no rating are counted. A warning says how many rows were merged.
+    It keeps every event, so that a split by time can cut between them. Its length, its rows and the
+    attributes below show one row for each (user, item) pair. The loaders share these options.
+
+    Parameters
+    ----------
+    kind : {"ratings", "counts", "events"}, optional
+        By default the name of the column of values decides, or else the bulk of those values. With
+        no such column, each row is an event.
+    duplicates : {"last", "first", "mean", "sum", "max", "keep", "error"}, optional
+        How the rows of one pair merge. By default the latest rating wins, counts and events add
+        up, and a warning says how many rows were merged.
+    rating_scale : (lowest, highest), optional
+        By default the range of the data.
+    dropna : bool
+        Skip rows with a blank id, value or time, and say how many. Otherwise they are refused.
 
     Attributes
     ----------
     user_codes, item_codes : int32 arrays
         Each row's user and item, as indices into `users.ids` and `items.ids`.
     values : float64 array
-        The ratings, or for events the number of times that each happened.
+        The ratings, or the totals of counts or events.
     timestamps : array or None
-        Numbers as they were given, and dates as datetime64 in UTC.
+        Each pair's latest time. Numbers are as they were given, and dates are datetime64 in UTC.
+    kind : str
     has_ratings : bool
-        False if the data came with no rating column.
-    n_merged : int
-        The number of rows that merging removed.
+        False for events, which have no values of their own.
+    n_merged, n_skipped : int
+        The number of rows that merging hid, and that `dropna` left out.
 
     Examples
     --------
     >>> Ratings.from_arrays(["ann", "ann", "bob"], [10, 11, 10], [4, 2.5, 5])
-    <Ratings: 3 ratings, 2 users, 2 items>
+    <Ratings: 3 ratings, 2 users, 2 items; values 2.5 to 5>
     """
 
     users: IdMap
     items: IdMap
-    user_codes: np.ndarray
-    item_codes: np.ndarray
-    values: np.ndarray
-    timestamps: np.ndarray | None = None
+    log: Log
+    feedback: Feedback = Feedback()
+    duplicates: str = "keep"
     declared_scale: Scale | None = None
-    has_ratings: bool = True
-    n_merged: int = 0
+    source: Source | None = None
 
     @classmethod
     def from_arrays(
@@ -70,35 +83,45 @@ class Ratings:
         ratings: Any = None,
         timestamps: Any = None,
         *,
+        kind: str | None = None,
         rating_scale: Scale | None = None,
         duplicates: str | None = None,
+        dropna: bool = False,
     ) -> Self:
         """Take one sequence per column; without `ratings`, each row is an event."""
-        columns = {"user": users, "item": items, "rating": ratings, "timestamp": timestamps}
-        given = {role: as_column(column) for role, column in columns.items() if column is not None}
-        return cls._from_columns(given, row_number, rating_scale, duplicates)
+        given = {"user": users, "item": items, "rating": ratings, "timestamp": timestamps}
+        cells = {role: as_column(column) for role, column in given.items() if column is not None}
+        names = {role: name for role in cells if (name := getattr(given[role], "name", None))}
+        options = Options(kind, rating_scale, duplicates, dropna=dropna)
+        return cls._read(Columns(cells, names), options)
 
     @classmethod
     def from_frame(
         cls,
-        frame: pd.DataFrame,
+        frame: Any,
         user: Hashable = AUTO,
         item: Hashable = AUTO,
         rating: Hashable = AUTO,
         timestamp: Hashable = AUTO,
         *,
+        event: Hashable = AUTO,
+        weights: Mapping[Hashable, float] | None = None,
+        kind: str | None = None,
         rating_scale: Scale | None = None,
         duplicates: str | None = None,
+        dropna: bool = False,
         date_format: str | None = None,
+        decimal: str | None = None,
     ) -> Self:
-        """Take a DataFrame's columns by name or position; None means that there is none.
+        """Take a pandas, Polars or Arrow frame's columns by name or position; None means none.
 
-        Left alone, columns are found by their usual names, or else taken in this order.
+        Left alone, columns are found by their usual names. Up to three with other names are taken
+        as user, item and rating, in order. `weights` gives a number for each type in the column
+        `event`, by which that event's value is multiplied.
         """
-        wanted = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-        chosen = choose_columns(frame.columns.tolist(), wanted)
-        columns = {role: frame.iloc[:, place] for role, place in chosen.items()}
-        return cls._from_columns(columns, row_number, rating_scale, duplicates, date_format)
+        options = Options(kind, rating_scale, duplicates, weights, dropna, date_format, decimal)
+        wanted = options.wanted(user, item, rating, timestamp, event)
+        return cls._read(frames.frame_columns(frame, wanted), options)
 
     @classmethod
     def from_file(
@@ -109,165 +132,202 @@ class Ratings:
         rating: Hashable = AUTO,
         timestamp: Hashable = AUTO,
         *,
+        event: Hashable = AUTO,
+        weights: Mapping[Hashable, float] | None = None,
+        kind: str | None = None,
         rating_scale: Scale | None = None,
         duplicates: str | None = None,
+        dropna: bool = False,
         date_format: str | None = None,
         decimal: str | None = None,
         sep: str | None = None,
+        quote: str | None = None,
         header: bool | None = None,
         encoding: str = "utf-8",
+        sheet: str | None = None,
     ) -> Self:
-        """Read delimited text (also .gz, .bz2, .xz or .zip), Parquet, or the Netflix Prize's files.
+        """Read delimited text, JSON or JSON Lines (also packed), Parquet, or a spreadsheet.
 
-        `path` may be a folder of either of the last two.
+        `path` may also be a folder of Parquet files, or of the Netflix Prize's.
 
         Columns are chosen as in `from_frame`. Ids in text stay text, as in Surprise. The
-        separator, header, decimal mark and date format are found from the file unless given.
+        separator, quote, header, decimal mark and date format are found from the file unless given.
+        `quote=""` says that quotes are ordinary characters.
         """
-        from .files import open_table  # DuckDB and PyArrow are slow to import.
+        from .files import Layout, open_table  # PyArrow is slow to import.
 
-        check_choice("decimal", decimal, (None, ".", ","))
-        wanted = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-        with open_table(Path(path).expanduser(), wanted, sep, header, encoding) as (
-            columns,
-            locate,
-        ):
-            return cls._from_columns(
-                columns, locate, rating_scale, duplicates, date_format, decimal
-            )
+        options = Options(kind, rating_scale, duplicates, weights, dropna, date_format, decimal)
+        wanted = options.wanted(user, item, rating, timestamp, event)
+        layout = Layout(sep, quote, header, encoding, sheet)
+        with open_table(Path(path).expanduser(), wanted, layout, options) as columns:
+            return cls._read(columns, options)
 
     @classmethod
     def from_sparse(
-        cls, matrix: Any, *, rating_scale: Scale | None = None, duplicates: str | None = None
+        cls,
+        matrix: Any,
+        *,
+        kind: str | None = None,
+        rating_scale: Scale | None = None,
+        duplicates: str | None = None,
     ) -> Self:
-        """Take the stored entries of a users × items matrix; ids are row and column numbers."""
-        if not scipy.sparse.issparse(matrix) or matrix.ndim != 2:
-            raise TypeError(f"Expected a SciPy sparse matrix, not {type(matrix).__name__}.")
-        entries = matrix.tocoo()
-        return cls.from_arrays(
-            entries.row, entries.col, entries.data, rating_scale=rating_scale, duplicates=duplicates
-        )
+        """Take the entries of a users × items matrix; ids are row and column numbers.
+
+        Repeated entries add up, as in SciPy, unless `duplicates` is given. A stored zero is a rating
+        to a rating model, and no positive to a ranker.
+        """
+        return cls._read_sparse(matrix, Options(kind, rating_scale, duplicates))
 
     @classmethod
-    def from_dataset(cls, dataset: Dataset, *, duplicates: str | None = None) -> Self:
+    def from_dataset(
+        cls, dataset: Dataset, *, kind: str | None = None, duplicates: str | None = None
+    ) -> "Ratings":
         """Take the rows of a Surprise Dataset."""
-        columns = surprise_objects.dataset_columns(dataset)
-        return cls._from_columns(columns, row_number, dataset.reader.rating_scale, duplicates)
+        return cls._read_dataset(dataset, Options(kind, None, duplicates))
 
     @classmethod
     def from_trainset(cls, trainset: Trainset) -> "Ratings":
         """Take a Surprise Trainset as it is: its inner ids become the codes."""
         if isinstance(trainset, surprise_objects.ArrayTrainset):
             return trainset.ratings
-        users, items, user_codes, item_codes, values = surprise_objects.trainset_columns(trainset)
+        users, items, log = surprise_objects.trainset_log(trainset)
 
         def locate(row: int) -> str:
-            return f"User {users.ids[user_codes[row]]!r}, item {items.ids[item_codes[row]]!r}"
+            return (
+                f"User {users.ids[log.user_codes[row]]!r}, item {items.ids[log.item_codes[row]]!r}"
+            )
 
-        values = parse_ratings(values, locate)
-        scale = _checked_scale(trainset.rating_scale)
-        return cls(users, items, user_codes, item_codes, values, declared_scale=scale)
+        values = parse_values(log.values, locate)
+        feedback = getattr(trainset, "feedback", None) or Feedback.of(values)
+        return cls(users, items, log, feedback, "keep", checked_scale(trainset.rating_scale))
 
     @classmethod
-    def _from_columns(
-        cls,
-        columns: dict[str, Any],
-        locate: Locate,
-        rating_scale: Scale | None,
-        duplicates: str | None,
-        date_format: str | None = None,
-        decimal: str | None = None,
-    ) -> Self:
-        check_choice("duplicates", duplicates, (None, *repeats.RULES))
-        lengths = {role: len(column) for role, column in columns.items()}
-        if len(set(lengths.values())) > 1:
-            raise ValueError(f"The columns differ in length: {lengths}.")
-        if lengths["user"] > MOST_ROWS:
-            raise ValueError(f"There are {lengths['user']:,} rows; the limit is {MOST_ROWS:,}.")
-        user_codes, users = encode(columns["user"], "user", locate)
-        item_codes, items = encode(columns["item"], "item", locate)
-        has_ratings, times = "rating" in columns, None
-        if has_ratings:
-            values = parse_ratings(columns["rating"], locate, decimal)
-        else:
-            values = np.ones(len(user_codes))
-        if "timestamp" in columns and not pd.isna(columns["timestamp"]).all():
-            times = parse_times(columns["timestamp"], locate, date_format)
-        scale = _checked_scale(rating_scale)
-        data = cls(users, items, user_codes, item_codes, values, times, scale, has_ratings)
-        return data.merged(duplicates, locate)
+    def _read(cls, columns: Columns, options: Options) -> Self:
+        users, items, log, feedback, source, locate = read_log(columns, options)
+        if source.n_skipped:
+            message = f"{source.n_skipped:,} of {source.n_read:,} rows are incomplete"
+            warnings.warn(f"{message}; they were skipped.", RowsWarning, stacklevel=3)
+        data = cls(users, items, log, feedback, "keep", options.rating_scale, source)
+        return data.merged(options.duplicates, locate)
+
+    @classmethod
+    def _read_sparse(cls, matrix: Any, options: Options) -> Self:
+        data = cls._read(frames.sparse_columns(matrix, options.duplicates is not None), options)
+        if data.log.values.all():
+            return data
+        return replace(data, feedback=data.feedback._replace(zero_is_no=True))
+
+    @classmethod
+    def _read_dataset(cls, dataset: Dataset, options: Options) -> "Ratings":
+        known = {}
+        if isinstance(dataset, surprise_objects.LogDataset) and options.kind is None:
+            if (events := dataset.unmerged()) is not None:
+                return events
+            options, known = (
+                replace(options, kind=dataset.feedback.kind),
+                {"feedback": dataset.feedback},
+            )
+        data = cls._read(surprise_objects.dataset_columns(dataset), options)
+        return data._alike(declared_scale=checked_scale(dataset.reader.rating_scale), **known)
+
+    def like(self, known: Feedback) -> Self:
+        """Give values that do not say what they are, as a few tuples cannot, a larger set's kind."""
+        own = self.feedback
+        if not own.is_guess:
+            return self
+        feedback = known._replace(zero_is_no=known.zero_is_no or own.zero_is_no)
+        if self.duplicates == own.rule != known.rule:
+            return replace(self, feedback=feedback, duplicates=known.rule)
+        return self._alike(feedback=feedback)
 
     def merged(self, duplicates: str | None = None, locate: Locate = row_number) -> Self:
-        """Return the data with one row per (user, item) pair."""
-        rule = duplicates or ("last" if self.has_ratings else "sum")
-        if rule == "keep" or not self._has_repeats:
+        """Return the data with one row per (user, item) pair, by this rule or else its own."""
+        check_choice("duplicates", duplicates, (None, *RULES))
+        if duplicates in ("keep", self.duplicates) or (
+            self.duplicates != "keep" and not duplicates
+        ):
             return self
-        pairs = self.pair_keys()
-        rows, values = repeats.merge_repeats(pairs, self.values, self.timestamps, rule, locate)
-        n_merged = len(self) - len(rows)
+        if self._n_pairs == len(self.log):
+            return self._alike(duplicates=_stored(duplicates or self.feedback.rule, self.feedback))
+        if duplicates == "error":
+            firsts = self.log.first_of_pairs(self.shape)
+            row = int((firsts != np.arange(len(firsts))).argmax())
+            earlier = locate(int(firsts[row]))
+            raise ValueError(
+                f"{locate(row)} repeats the user and item of {earlier[0].lower()}{earlier[1:]}."
+            )
         if duplicates is None:
-            outcome = "the latest rating was kept" if self.has_ratings else "they were counted"
             warnings.warn(
-                f"{n_merged:,} of {len(self):,} rows repeat a (user, item) pair; {outcome}. "
-                "Give duplicates= to choose.",
+                f"{len(self.log) - self._n_pairs:,} of {len(self.log):,} rows repeat a (user, item) "
+                f"pair; {self.feedback.outcome}. Give duplicates= to choose.",
+                RowsWarning,
                 stacklevel=4,
             )
-        return replace(self._rows(rows), values=values, n_merged=self.n_merged + n_merged)
+        merged = replace(self, duplicates=duplicates or self.feedback.rule)
+        return merged._knowing(_n_pairs=self._n_pairs)
 
     @cached_property
-    def _has_repeats(self) -> bool:
-        fits_32_bits = self.n_users * self.n_items < 2**32  # They sort twice as fast.
-        pairs: Any = self.user_codes.astype(np.uint32 if fits_32_bits else np.uint64)
-        pairs *= self.n_items
-        pairs += self.item_codes.view(np.uint32)
-        pairs.sort()
-        return bool((pairs[1:] == pairs[:-1]).any())
+    def rows(self) -> Log:
+        """The log after merging. It is worked out when a model first asks, and so after a split."""
+        if self.duplicates == "keep" or self._n_pairs == len(self.log):
+            return self.log
+        return self.log.merged(self.shape, self.duplicates)
+
+    @cached_property
+    def _n_pairs(self) -> int:
+        return self.log.count_pairs(self.shape)
+
+    @cached_property
+    def row_of_event(self) -> np.ndarray:
+        if self.rows is self.log:
+            return np.arange(len(self), dtype=np.int32)
+        untimed = (replace(log, timestamps=None) for log in (self.rows, self.log))
+        return Log.joined(*untimed).first_of_pairs(self.shape)[len(self) :].copy()
+
+    def _knowing(self, **known: Any) -> Self:
+        """Fill in cached properties."""
+        self.__dict__.update(known)
+        return self
+
+    def _alike(self, **changes: Any) -> Self:
+        """Return a copy with changes that leave the rows as they are."""
+        known = {name: vars(self)[name] for name in ("rows", "_n_pairs") if name in vars(self)}
+        return replace(self, **changes)._knowing(**known)
+
+    def with_values(self, values: np.ndarray) -> Self:
+        """Return the rows with other values, and a scale that follows those."""
+        log = replace(self.rows, values=parse_values(values, row_number))
+        if len(log) != len(self):
+            raise ValueError(f"There are {len(self):,} rows but {len(log):,} values.")
+        return replace(self, log=log, declared_scale=None, source=None)
 
     def take(self, rows: np.ndarray) -> Self:
-        """Return some rows, by index or mask, knowing only the users and items that they hold."""
-        part = self._rows(np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows)
-        users, user_codes = _renumber(self.users, part.user_codes)
-        items, item_codes = _renumber(self.items, part.item_codes)
-        return replace(part, users=users, items=items, user_codes=user_codes, item_codes=item_codes)
+        """Return some rows, by index or mask, knowing only the users and items that they hold.
 
-    def _rows(self, rows: np.ndarray) -> Self:
-        return replace(
-            self,
-            user_codes=self.user_codes[rows],
-            item_codes=self.item_codes[rows],
-            values=self.values[rows],
-            timestamps=None if self.timestamps is None else self.timestamps[rows],
-            declared_scale=self.rating_scale,
-        )
-
-    def updated(self, new: "Ratings") -> tuple["Ratings", np.ndarray]:
-        """Return these rows and then the new ones, without times, and the rows that were replaced.
-
-        Codes stay as they are. A repeated event adds to its count.
+        Each brings all the events that were merged into it.
         """
-        users, user_codes = self.users.extended(new.users)
-        items, item_codes = self.items.extended(new.items)
-        rows = user_codes.take(new.user_codes), item_codes.take(new.item_codes)
-        scale = self.declared_scale and self.rating_scale
-        # Two spellings of one id can make a repeat that `new` did not see as one.
-        added = Ratings(users, items, *rows, new.values, None, scale, self.has_ratings).merged()
-        keys = pd.Index(added.pair_keys())
-        # Most rows are ruled out by a small table of hashes, which is faster than a look-up.
-        suspects = picking.maybe_among(
-            self.user_codes, self.item_codes, added.user_codes, added.item_codes
-        )
-        matches = keys.get_indexer(
-            added.pair_keys(self.user_codes[suspects], self.item_codes[suspects])
-        )
-        replaced, values = suspects[matches >= 0], added.values
-        if not self.has_ratings:
-            values = values + np.bincount(matches[matches >= 0], self.values[replaced], len(added))
-        return replace(
-            added,
-            user_codes=picking.spliced(self.user_codes, replaced, added.user_codes),
-            item_codes=picking.spliced(self.item_codes, replaced, added.item_codes),
-            values=picking.spliced(self.values, replaced, values),
-        ), replaced
+        rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows
+        part = self.rows.take(rows)
+        users, user_codes = _renumbering(self.users, part.user_codes)
+        items, item_codes = _renumbering(self.items, part.item_codes)
+        log = part = part.recoded(user_codes, item_codes)
+        if self.rows is not self.log:
+            is_taken = np.zeros(len(self), bool)
+            is_taken[rows] = True
+            events = np.flatnonzero(is_taken.take(self.row_of_event))
+            log = self.log.take(events).recoded(user_codes, item_codes)
+        taken = type(self)(users, items, log, self.feedback, self.duplicates, self.rating_scale)
+        return taken._knowing(rows=part)
+
+    def take_events(self, is_taken: np.ndarray) -> Self:
+        """Return what loading only these events would give: the others leave no trace in it."""
+        log = self.log.take(np.flatnonzero(is_taken))
+        user_codes, users = ordering.number_by_appearance(log.user_codes, self.n_users)
+        item_codes, items = ordering.number_by_appearance(log.item_codes, self.n_items)
+        log = replace(log, user_codes=user_codes, item_codes=item_codes)
+        maps = IdMap(self.users.ids[users]), IdMap(self.items.ids[items])
+        part = type(self)(*maps, log, self.feedback, self.duplicates, self.declared_scale)
+        return part._knowing(_n_pairs=len(log)) if self._n_pairs == len(self.log) else part
 
     def pair_keys(self, users: Any = None, items: Any = None) -> np.ndarray:
         """Return one number per (user, item) pair of codes, by default for each row."""
@@ -279,13 +339,20 @@ class Ratings:
         users, items = other.users.codes_of(self.users), other.items.codes_of(self.items)
         return users.take(self.user_codes), items.take(self.item_codes)
 
+    def is_among(self, other: "Ratings") -> np.ndarray:
+        """Mark the rows whose user and item the other set also has as a pair."""
+        users, items = self.codes_in(other)
+        keys = np.where((users < 0) | (items < 0), -1, other.pair_keys(users, items))
+        return pd.Index(keys).isin(other.pair_keys())
+
     def __len__(self) -> int:
-        return len(self.values)
+        if "rows" in vars(self) or self.duplicates == "keep":
+            return len(self.rows)
+        return self._n_pairs
 
     def __sizeof__(self) -> int:
         """By this, Dask sees that the data is worth sending just once."""
-        columns = self.user_codes, self.item_codes, self.values, self.timestamps
-        return sum(column.nbytes for column in columns if column is not None)
+        return sum(column.nbytes for column in self.log.columns().values())
 
     def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
         """Yield (user, item, rating), so that a Ratings is also a Surprise test set."""
@@ -293,8 +360,47 @@ class Ratings:
         return zip(users.tolist(), items.tolist(), self.values.tolist(), strict=True)
 
     def __repr__(self) -> str:
-        kind = "ratings" if self.has_ratings else "interactions"
-        return f"<Ratings: {len(self):,} {kind}, {self.n_users:,} users, {self.n_items:,} items>"
+        return "<Ratings: {}>".format("\n ".join(summarise(self)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "log" not in state:  # A pickle of 0.3.0, which held only the merged rows.
+            log = Log(*map(state.pop, ("user_codes", "item_codes", "values", "timestamps")))
+            feedback = Feedback.of(log.values, None if state.pop("has_ratings") else "events")
+            state.pop("_has_repeats", None)
+            state |= {"log": log, "feedback": feedback}
+        self.__dict__.update(state)
+
+    @property
+    def user_codes(self) -> np.ndarray:
+        return self.rows.user_codes
+
+    @property
+    def item_codes(self) -> np.ndarray:
+        return self.rows.item_codes
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.rows.values
+
+    @property
+    def timestamps(self) -> np.ndarray | None:
+        return self.rows.timestamps
+
+    @property
+    def kind(self) -> str:
+        return self.feedback.kind
+
+    @property
+    def has_ratings(self) -> bool:
+        return self.kind != "events"
+
+    @cached_property
+    def n_merged(self) -> int:
+        return len(self.log) - len(self)
+
+    @property
+    def n_skipped(self) -> int:
+        return self.source.n_skipped if self.source else 0
 
     @property
     def n_users(self) -> int:
@@ -318,13 +424,7 @@ class Ratings:
 
     def _assume(self, mean: float, value_range: Scale) -> Self:
         """Take on the mean and the range of a larger set, whose other rows are elsewhere."""
-        self.__dict__.update(mean=mean, value_range=value_range)
-        return self
-
-    @property
-    def is_yes_or_no(self) -> bool:
-        """Whether the values are 1 for yes, and if anything else 0 or -1 for no."""
-        return self.value_range[1] == 1 and bool(np.isin(self.values, (-1, 0, 1)).all())
+        return self._knowing(mean=mean, value_range=value_range)
 
     @cached_property
     def rating_scale(self) -> Scale:
@@ -332,15 +432,24 @@ class Ratings:
         declared, (lowest, highest) = self.declared_scale or self.value_range, self.value_range
         return min(declared[0], lowest), max(declared[1], highest)
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the columns user, item, rating and, if there is one, timestamp."""
+    def to_frame(self, merged: bool | None = None) -> pd.DataFrame:
+        """Return the columns user, item, the value and, if there is one, timestamp.
+
+        The value's name says its kind: "rating", "count" or "event_weight". With `merged` there is
+        a row for each pair, and otherwise for each event. By default only counts and events that
+        add up come unmerged, so that `from_frame` gives the same log again.
+        """
+        merged = self.duplicates != "sum" or self.kind == "ratings" if merged is None else merged
+        return self._frame(self.rows if merged else self.log)
+
+    def _frame(self, log: Log) -> pd.DataFrame:
         columns = {
-            "user": self.users.ids[self.user_codes],
-            "item": self.items.ids[self.item_codes],
-            "rating": self.values,
+            "user": self.users.ids[log.user_codes],
+            "item": self.items.ids[log.item_codes],
+            _VALUE_COLUMNS[self.kind]: log.values,
         }
-        if self.timestamps is not None:
-            columns["timestamp"] = self.timestamps
+        if log.timestamps is not None:
+            columns["timestamp"] = log.timestamps
         return pd.DataFrame(columns)
 
     def to_sparse(self) -> "scipy.sparse.csr_array":
@@ -348,7 +457,8 @@ class Ratings:
         return scipy.sparse.csr_array((self.values, (self.user_codes, self.item_codes)), self.shape)
 
     def to_dataset(self) -> Dataset:
-        return surprise_objects.build_dataset(self)
+        """Return a Dataset for Surprise's harness. It keeps the kind and the events for ours."""
+        return surprise_objects.LogDataset(self)
 
     def to_trainset(self) -> Trainset:
         """Return a Trainset for any Surprise algorithm. Its lists are built on first use."""
@@ -357,38 +467,41 @@ class Ratings:
     build_full_trainset = to_trainset  # The name by which Surprise's searches ask for it.
 
 
+class RowsWarning(UserWarning):
+    """Rows were merged or skipped, as the data's `repr` also says."""
+
+
 def as_ratings(data: Any, duplicates: str | None = None) -> Ratings:
-    """Take a Ratings, Trainset, Dataset, DataFrame, sparse matrix or Surprise test set."""
+    """Take a Ratings, Trainset, Dataset, frame, sparse matrix or Surprise test set."""
     if isinstance(data, Ratings):
         return data
     if isinstance(data, Trainset):
         return Ratings.from_trainset(data)
+    options = Options(duplicates=duplicates)
     if isinstance(data, Dataset):
-        return Ratings.from_dataset(data, duplicates=duplicates)
-    if isinstance(data, pd.DataFrame):
-        return Ratings.from_frame(data, duplicates=duplicates)
-    if scipy.sparse.issparse(data):
-        return Ratings.from_sparse(data, duplicates=duplicates)
+        return Ratings._read_dataset(data, options)
     if isinstance(data, list):
-        return Ratings.from_arrays(*surprise_objects.tuple_columns(data)[:3], duplicates=duplicates)
+        return Ratings._read(surprise_objects.row_columns(data), options)
+    if (frame := frames.as_pandas(data)) is not None:
+        return Ratings._read(frames.frame_columns(frame, options.wanted()), options)
+    if scipy.sparse.issparse(data):
+        return Ratings._read_sparse(data, options)
     raise TypeError(
-        "Expected a Ratings, a Surprise Trainset or Dataset, a DataFrame, a sparse matrix or a "
-        f"list of (user, item, rating), not {type(data).__name__}. For a file, use "
+        "Expected a Ratings, a Surprise Trainset or Dataset, a frame in memory, a sparse matrix or "
+        f"a list of (user, item, rating), not {type(data).__name__}. For a file, use "
         "Ratings.from_file."
     )
 
 
-def _checked_scale(scale: Any) -> Scale | None:
-    if scale is None:
-        return None
-    if np.shape(scale) != (2,) or not float(scale[0]) <= float(scale[1]):
-        raise ValueError(f"rating_scale must be (lowest, highest), not {scale!r}.")
-    return float(scale[0]), float(scale[1])
+def _stored(rule: str, feedback: Feedback) -> str:
+    """The rule "error" is spent once the data has passed it."""
+    return feedback.rule if rule == "error" else rule
 
 
-def _renumber(ids: IdMap, codes: np.ndarray) -> tuple[IdMap, np.ndarray]:
+def _renumbering(ids: IdMap, codes: np.ndarray) -> tuple[IdMap, np.ndarray | None]:
+    """Return the ids that are among the codes, and the new code for each old one if any moves."""
     present = np.zeros(len(ids), bool)
     present[codes] = True
     if present.all():
-        return ids, codes
-    return IdMap(ids.ids[present]), (np.cumsum(present, dtype=np.int32) - 1).take(codes)
+        return ids, None
+    return IdMap(ids.ids[present]), np.cumsum(present, dtype=np.int32) - 1

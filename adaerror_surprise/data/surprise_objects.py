@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from surprise import Dataset, Reader, Trainset
+from surprise.dataset import DatasetAutoFolds
 
 from ..kernels import objects, ordering
-from .columns import parse_times, row_number
+from .columns import Columns, row_number
 from .ids import IdMap, compact
+from .log import Log
+from .times import parse_times
 
 if TYPE_CHECKING:
     from .ratings import Ratings
@@ -42,36 +45,49 @@ def tuple_columns(rows: Sequence[Any]) -> list[np.ndarray]:
     raise ValueError("Every row must be a tuple of (user, item, rating), all of one length.")
 
 
-def dataset_columns(dataset: Dataset) -> dict[str, Any]:
+def row_columns(rows: Sequence[Any]) -> Columns:
+    """Take (user, item), (user, item, value) or (user, item, value, time) tuples."""
+    columns = tuple_columns(rows)
+    if len(columns) > 4:
+        raise ValueError(f"A row has {len(columns)} values; the most is user, item, rating, time.")
+    cells = dict(zip(("user", "item", "rating", "timestamp"), columns, strict=False))
+    if len(columns) == 4 and all(value is None for value in cells["rating"]):
+        del cells["rating"]  # Events with times.
+    return Columns(cells)
+
+
+def dataset_columns(dataset: Dataset) -> Columns:
     if not hasattr(dataset, "raw_ratings"):
         raise ValueError("This Dataset is a list of folds. Split it with PredefinedKFold first.")
     users, items, ratings, *times = tuple_columns(dataset.raw_ratings)
     columns = {"user": users, "item": items, "rating": ratings}
     # Surprise keeps this field as text that it never reads, so it may be anything.
-    with contextlib.suppress(IndexError, TypeError, ValueError, OverflowError):
-        columns["timestamp"] = times[0].astype(np.int64)
-    if "timestamp" not in columns and times and times[0][0] is not None:
+    if times and len(times[0]) and times[0][0] is not None:
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            if isinstance(times[0][0], str):  # Much quicker than parsing.
+                times[0] = times[0].astype(np.int64)
         with contextlib.suppress(ValueError):
             columns["timestamp"] = parse_times(times[0], row_number)
-    return columns
+    return Columns(columns)
 
 
-def trainset_columns(trainset: Trainset) -> tuple[IdMap, IdMap, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the user and item ids, the user and item codes, and the ratings."""
+def trainset_ids(trainset: Trainset) -> tuple[IdMap, IdMap]:
+    if isinstance(trainset, ArrayTrainset):
+        return trainset.ratings.users, trainset.ratings.items
     users = _id_map(trainset._raw2inner_id_users, trainset.n_users)
-    items = _id_map(trainset._raw2inner_id_items, trainset.n_items)
+    return users, _id_map(trainset._raw2inner_id_items, trainset.n_items)
+
+
+def trainset_log(trainset: Trainset) -> tuple[IdMap, IdMap, Log]:
+    """The ratings are not checked."""
+    users, items = trainset_ids(trainset)
     # `ur` is a defaultdict, in which a mere look-up may have left other keys.
     rows = [trainset.ur.get(user, []) for user in range(len(users))]
     counts, item_codes, values = objects.flatten_pairs(rows)
     if len(values) and not 0 <= item_codes.min() <= item_codes.max() < len(items):
         raise ValueError(f"The Trainset has inner item ids outside 0 to {len(items) - 1}.")
-    return (
-        users,
-        items,
-        np.repeat(np.arange(len(users), dtype=np.int32), counts),
-        item_codes,
-        values,
-    )
+    user_codes = np.repeat(np.arange(len(users), dtype=np.int32), counts)
+    return users, items, Log(user_codes, item_codes, values)
 
 
 def _id_map(code_by_id: dict[Any, int], count: int) -> IdMap:
@@ -81,14 +97,27 @@ def _id_map(code_by_id: dict[Any, int], count: int) -> IdMap:
     return IdMap(compact(np.fromiter(code_by_id, object)[np.argsort(codes)]))
 
 
-def build_dataset(ratings: "Ratings") -> Dataset:
-    empty = pd.DataFrame(columns=["user", "item", "rating"])
-    dataset = Dataset.load_from_df(empty, Reader(rating_scale=ratings.rating_scale))
-    times = ratings.timestamps
-    stamps = [None] * len(ratings) if times is None else pd.Series(times).tolist()
-    with paused_gc():
-        dataset.raw_ratings = [(*row, stamp) for row, stamp in zip(ratings, stamps, strict=True)]
-    return dataset
+class LogDataset(DatasetAutoFolds):
+    """A Dataset with one row for each pair, which remembers what Surprise has no place for."""
+
+    def __init__(self, ratings: "Ratings") -> None:
+        empty = pd.DataFrame(columns=["user", "item", "rating"])
+        super().__init__(reader=Reader(rating_scale=ratings.rating_scale), df=empty)
+        times = ratings.timestamps
+        stamps = [None] * len(ratings) if times is None else pd.Series(times).tolist()
+        with paused_gc():
+            self.raw_ratings = [(*row, stamp) for row, stamp in zip(ratings, stamps, strict=True)]
+        self.feedback = ratings.feedback
+        self._origin = (ratings, self.raw_ratings.copy()) if ratings.n_merged else None
+
+    def unmerged(self) -> "Ratings | None":
+        """Return the events behind merged rows, unless the rows have been changed since."""
+        return self._origin[0] if self._origin and self._origin[1] == self.raw_ratings else None
+
+    def construct_trainset(self, raw_trainset: Any) -> Trainset:
+        trainset = super().construct_trainset(raw_trainset)
+        trainset.feedback = self.feedback
+        return trainset
 
 
 class ArrayTrainset(Trainset):

@@ -18,7 +18,7 @@ def synthetic_ratings(
     and in how they rate it. A rare user or item may end up with no rating.
 
     >>> synthetic_ratings(1_000, 50, 60)
-    <Ratings: 1,000 ratings, 50 users, 60 items>
+    <Ratings: 1,000 ratings, 50 users, 60 items; values 1 to 5>
     """
     check_count("n_users", n_users, 1)
     check_count("n_items", n_items, 1)

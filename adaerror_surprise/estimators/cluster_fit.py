@@ -51,9 +51,9 @@ class ClusterFit(SgdRatingModel):
         data = partitions.partition(client, source, gang.workers_of(client))
         check_ratings(data.whole)
         if data.n_merged:
+            outcome = data.whole.feedback.outcome
             warnings.warn(
-                f"{data.n_merged:,} rows repeat a (user, item) pair; the latest rating was kept.",
-                stacklevel=3,
+                f"{data.n_merged:,} rows repeat a (user, item) pair; {outcome}.", stacklevel=3
             )
         results = gang.run_together(client, partial(_fit_shard, type(self)(**params)), data.parts)
 

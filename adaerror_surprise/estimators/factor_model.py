@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..checks import check_choice, generator_from
-from ..data.repeats import stable_order
 from ..persistence import FilePath
 from ..scoring.fold_in import Entries, FoldIn
 from ..scoring.scorers import FactorScorer
@@ -67,8 +66,9 @@ class FactorModel(Updatable, Neighbours, Saveable):
         data = self._training_rows("noise_report")
         if by is None:
             # The bits of a float that is not negative order as the float does.
-            order = stable_order((2**31 - 1) - np.abs(self._noise).view(np.int32).astype(np.int64))
-            table = data._rows(order).to_frame().iloc[:, :3]
+            order = _stable_order((2**31 - 1) - np.abs(self._noise).view(np.int32).astype(np.int64))
+            table = data._frame(data.rows.take(order)).iloc[:, :3]
+            table.columns = ["user", "item", "rating"]
             return table.assign(noise=self._noise[order].astype(float))
         ids, codes = (
             (data.users, data.user_codes) if by == "user" else (data.items, data.item_codes)
@@ -78,3 +78,12 @@ class FactorModel(Updatable, Neighbours, Saveable):
         return pd.DataFrame(columns).sort_values(
             "noise", ascending=False, kind="stable", ignore_index=True
         )
+
+
+def _stable_order(keys: np.ndarray) -> np.ndarray:
+    """Sorting values is several times faster than argsort, so pack the row in below its key."""
+    packed = keys << 32
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= 2**32 - 1
+    return packed

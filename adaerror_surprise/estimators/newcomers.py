@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..data import UNKNOWN, Ratings
-from ..data.columns import LARGEST_RATING, parse_ratings
+from ..data.ids import as_column
+from ..data.values import LARGEST_RATING, parse_values
 from ..scoring.catalogue import select_best
 from .recommender import Items, Recommender, listed
 
@@ -65,15 +66,23 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
     if isinstance(history, pd.Series) and (history.index.name or history.index.dtype.kind != "i"):
         history = history.to_dict()
     if not isinstance(history, Mapping):
-        counts: Counter[Any] = Counter(history)
+        counts: Counter[Any] = Counter(as_column(history).tolist())
         first = next(iter(counts), None)
         if isinstance(first, tuple) and not isinstance(train.items.ids[0], tuple):
-            history = dict(counts.keys())
+            history = dict(counts.keys()) if train.kind == "ratings" else _totals(counts)
         elif train.has_ratings:
             return list(counts), None
         else:
             history = counts
     ids, values = list(history), np.array(list(history.values()))
     if values.dtype.kind not in "biuf" or not (np.abs(values) <= LARGEST_RATING).all():
-        values = parse_ratings(list(history.values()), lambda row: f"The item {ids[row]!r}")
+        values = parse_values(list(history.values()), lambda row: f"The item {ids[row]!r}")
     return ids, values.astype(float)
+
+
+def _totals(pairs: Counter[Any]) -> dict[Hashable, float]:
+    """Add up (item, count) pairs, each as often as it came."""
+    totals: dict[Hashable, float] = {}
+    for (item, count), n in pairs.items():
+        totals[item] = totals.get(item, 0) + n * float(count)
+    return totals

@@ -30,7 +30,12 @@ class Recommender(Estimator):
 
     @cached_property
     def _catalogue(self) -> Catalogue:
-        return Catalogue(self.data_, self._likes(), None if len(self._data) else self._crowd)
+        crowd = None if len(self.data_) else self._crowd
+        return Catalogue(self._data, self._likes(), crowd, self._popularity())
+
+    def _popularity(self) -> np.ndarray | None:
+        """Return the items' scores for an unknown user, if not the share of users who have each."""
+        return None
 
     def _likes(self) -> np.ndarray | None:
         """Mark the training rows that speak for their item, if not all do."""

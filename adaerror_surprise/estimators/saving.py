@@ -8,19 +8,13 @@ import numpy as np
 import pandas as pd
 
 from .. import persistence
-from ..data import IdMap, Ratings
-from ..data.ids import compact
+from ..data import stored
 from .recommender import Recommender
 
 # By attribute: the dtype and the shape. A named size is the same wherever it appears.
 Layout = dict[str, tuple[type, tuple[int | str, ...]]]
 
 FACTORS: Layout = {"pu": (np.float32, ("users", "k")), "qi": (np.float32, ("items", "k"))}
-_ROWS: Layout = {
-    "user_codes": (np.int32, ("rows",)),
-    "item_codes": (np.int32, ("rows",)),
-    "values": (np.float64, ("rows",)),
-}
 _CROWD: Layout = {"popularity": (np.float32, ("items",)), "is_cold": (np.bool_, ("users + 1",))}
 _CLASSES: dict[str, type["Saveable"]] = {}
 
@@ -36,7 +30,7 @@ class Saveable(Recommender):
     def save(self, path: persistence.FilePath, serving_only: bool = False) -> None:
         """Write the model to one file, which `load` reads. An existing file is replaced whole.
 
-        The file holds every training rating. With `serving_only` it holds neither ratings nor
+        The file holds every training event and its time. With `serving_only` it holds neither ratings nor
         seen items, so the loaded model cannot leave those out, update itself or report noise.
         """
         data, catalogue = self.data_, self._catalogue
@@ -51,23 +45,16 @@ class Saveable(Recommender):
             params["callback"] = None
         if not isinstance(params["random_state"], int | np.integer):
             params["random_state"] = None
-        header = {
+        header, arrays = stored.packed(data, with_rows=not serving_only)
+        header |= {
             "class": kind.__name__,
             "params": params,
-            "users": data.users.ids.tolist(),
-            "items": data.items.ids.tolist(),
-            "mean": data.mean,
-            "value_range": data.value_range,
-            "rating_scale": data.rating_scale,
-            "has_ratings": data.has_ratings,
             "history": self.history_.to_dict("list"),
         }
-        arrays = {name.strip("_"): getattr(self, name) for name in self._LAYOUT}
-        arrays |= {name: getattr(data, name) for name in _ROWS}
+        for name, (_, shape) in self._LAYOUT.items():
+            array = getattr(self, name)
+            arrays[name.strip("_")] = array[:0] if serving_only and shape == ("rows",) else array
         arrays |= dict(zip(_CROWD, catalogue.crowd, strict=True))
-        if serving_only:
-            layout = _ROWS | {name.strip("_"): form for name, form in self._LAYOUT.items()}
-            arrays |= {name: arrays[name][:0] for name in layout if layout[name][1] == ("rows",)}
         persistence.write(path, header, arrays)
 
 
@@ -88,9 +75,9 @@ def load(path: persistence.FilePath) -> Any:
 
 
 def _rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saveable:
-    model = _CLASSES[header["class"]](**{k: _tupled(v) for k, v in header["params"].items()})
-    users, items = (_id_map(header[side]) for side in ("users", "items"))
-    sizes = {"users": len(users), "items": len(items)}
+    model = _CLASSES[header["class"]](**{k: stored.tupled(v) for k, v in header["params"].items()})
+    data = stored.unpacked(header, arrays)
+    sizes = {"users": data.n_users, "items": data.n_items, "rows": len(data)}
 
     def fits(size: int | str, length: int) -> bool:
         if isinstance(size, int):
@@ -107,27 +94,8 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saveable:
             found[name] = found[name].astype(dtype, "C", "same_kind", copy=False)
         return {name: array if array.ndim else array.item() for name, array in found.items()}
 
-    lowest, highest = header["rating_scale"]
-    rows = checked(_ROWS)
-    data = Ratings(
-        users, items, declared_scale=(lowest, highest), has_ratings=header["has_ratings"], **rows
-    )
-    for codes, count in zip((data.user_codes, data.item_codes), data.shape, strict=True):
-        if codes.min(initial=0) < 0 or codes.max(initial=0) >= count:
-            raise ValueError("a row names a user or item that is not there")
-    data._assume(header["mean"], tuple(header["value_range"]))
     model.__dict__.update(bu=None, bi=None, trainset=data.to_trainset(), _data=data)
     model.__dict__.update(checked(model._LAYOUT), history_=pd.DataFrame(header["history"]))
     if len(data) == 0:
         model._crowd = tuple(checked(_CROWD).values())
     return model
-
-
-def _tupled(value: Any) -> Any:
-    """JSON turns tuples into lists."""
-    return tuple(map(_tupled, value)) if isinstance(value, list) else value
-
-
-def _id_map(ids: list[Any]) -> IdMap:
-    plain = map(_tupled, ids) if list in set(map(type, ids)) else ids
-    return IdMap(compact(np.fromiter(plain, object, len(ids))))

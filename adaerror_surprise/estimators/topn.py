@@ -49,8 +49,7 @@ class AdaErrorTopN(FactorRanker, FactorModel, TopNSettings):
         Only rows with at least this value are positives. The others still count as seen.
     counts : bool, optional
         Treat values as counts: zero or less is no positive, and the rest weigh log(1 + count). By
-        default they are counts if the data has no ratings, or its values are only 0 and ±1, or the
-        largest is over 20 times the median. Otherwise every row is a positive of equal weight.
+        default that follows the data's `kind`. Ratings are positives of equal weight.
     reg_all : float, optional
         λ / W, the singular value below which a pattern is taken for noise; with `all_cells`, the
         paper's μ per visit. By default it is chosen on held-out positives.

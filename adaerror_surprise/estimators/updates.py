@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import Ratings, as_ratings
+from ..data.appending import appended
 from ..kernels import ordering, picking
 from ..scoring.fold_in import Entries, FoldIn
 from ..threads import Threads, thread_count
@@ -66,18 +67,24 @@ class Updatable(Newcomers):
     def partial_fit(self, rows: Any) -> Self:
         """Take in new or changed rows, of known or new users and items, in any form `fit` takes.
 
-        A changed rating replaces the old one, and events add to their count. Inner ids stay as
-        they are. A call that fails or is interrupted leaves the model as it was.
+        The latest rating of a pair wins, and counts and events add to their total. Rows with no
+        time happen at the end of the training data. Inner ids stay as they are. A call that fails
+        or is interrupted leaves the model as it was.
         """
         if "_data" not in vars(self):
             return self.fit(rows)
-        new, old = as_ratings(rows).merged(), self._training_rows("partial_fit")
+        old = self._training_rows("partial_fit")
+        new = as_ratings(rows, "keep").like(old.feedback)
         if len(new) == 0:
             return self
-        if new.has_ratings != old.has_ratings:
-            needed = "need a" if old.has_ratings else "must have no"
-            raise ValueError(f"The new rows {needed} rating column, like the training data.")
-        data, replaced = old.updated(new)
+        if old.kind == "ratings" and not new.has_ratings:
+            raise ValueError("The new rows need a rating column, like the training data.")
+        if new.feedback.rule != old.feedback.rule:
+            raise ValueError(
+                f"The new rows are {new.kind}, but the model was fitted on {old.kind}. If they are "
+                f"the same, load them as a Ratings with kind={old.kind!r}."
+            )
+        data, replaced = appended(old, new)
         added = slice(len(old) - len(replaced), None)
         model = copy.copy(self)
         with Threads(thread_count(self.n_jobs)) as threads:

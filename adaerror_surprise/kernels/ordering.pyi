@@ -7,6 +7,15 @@ def sum_by(
     keys: np.ndarray, n_keys: int, values: np.ndarray, picks: np.ndarray | None = None
 ) -> np.ndarray: ...
 def count_by(keys: np.ndarray, n_keys: int) -> np.ndarray: ...
+def choose_of_pairs(
+    users: np.ndarray,
+    items: np.ndarray,
+    n_users: int,
+    n_items: int,
+    times: np.ndarray,
+    earliest: bool,
+) -> np.ndarray: ...
+def number_by_appearance(keys: np.ndarray, n_keys: int) -> tuple[np.ndarray, np.ndarray]: ...
 def mark_members(
     groups: np.ndarray,
     starts: np.ndarray,

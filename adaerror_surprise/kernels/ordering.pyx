@@ -1,7 +1,7 @@
 """Entries by row: grouped, summed, or put into blocks and batches that share no row."""
 
 from cython cimport floating
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 import numpy as np
 
@@ -13,6 +13,10 @@ cdef enum:
     AHEAD = 32
     BATCH = 16
     LOOK_AHEAD = 4
+
+ctypedef fused instant:
+    double
+    int64_t
 
 cdef struct Entry:
     int lead
@@ -62,6 +66,51 @@ def count_by(const int[::1] keys, Py_ssize_t n_keys):
         for n in range(keys.shape[0]):
             out[keys[n]] += 1
     return counts
+
+
+def choose_of_pairs(
+    const int[::1] users, const int[::1] items, Py_ssize_t n_users, Py_ssize_t n_items,
+    const instant[::1] times, bint earliest,
+):
+    """Return, for each entry, the latest or earliest entry of the same user and item.
+
+    Entries are ordered by time, if `times` is not empty, and then by place.
+    """
+    cdef const int[::1] starts, entries
+    starts, entries = group_by(users, np.arange(users.shape[0], dtype=np.int32), n_users)
+    chosen = np.empty(users.shape[0], np.int32)
+    cdef int[::1] out = chosen, best = np.empty(n_items, np.int32)
+    cdef Py_ssize_t user, at
+    cdef int entry, item
+    with nogil:
+        for user in range(n_users):
+            for at in range(starts[user], starts[user + 1]):
+                best[items[entries[at]]] = -1
+            for at in range(starts[user], starts[user + 1]):
+                entry = entries[at]
+                item = items[entry]
+                if best[item] < 0 or earliest == (
+                    times.shape[0] > 0 and times[entry] < times[best[item]]
+                ):
+                    best[item] = entry
+            for at in range(starts[user], starts[user + 1]):
+                out[entries[at]] = best[items[entries[at]]]
+    return chosen
+
+
+def number_by_appearance(const int[::1] keys, Py_ssize_t n_keys):
+    """Return (codes, distinct) as `pd.factorize` would, for keys from 0 to `n_keys` - 1."""
+    codes, distinct = np.empty(keys.shape[0], np.int32), np.empty(n_keys, np.int32)
+    cdef int[::1] out = codes, listed = distinct, code_of = np.full(n_keys, -1, np.int32)
+    cdef Py_ssize_t n
+    cdef int count = 0
+    with nogil:
+        for n in range(keys.shape[0]):
+            if code_of[keys[n]] < 0:
+                code_of[keys[n]], listed[count] = count, keys[n]
+                count += 1
+            out[n] = code_of[keys[n]]
+    return codes, distinct[:count]
 
 
 def mark_members(

@@ -1,6 +1,5 @@
 """`evaluate`, and the one pass over the catalogue behind its ranking measures."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,16 +7,14 @@ import numpy as np
 from surprise import AlgoBase
 
 from ..checks import check_choice, check_number
-from ..data import Ratings, as_ratings
+from ..data import as_ratings
 from ..estimators.base import NotFittedError
-from ..estimators.recommender import Recommender
-from ..scoring.catalogue import Catalogue
 from ..scoring.measures import PER_USER, Standings
 from ..scoring.ranks import Ranks, rank_pairs
 from ..threads import Threads, thread_count
 from .errors import rating_measures
-from .foreign import PairwiseScorer, scorer_of
 from .names import RATING_MEASURES, Measure, parse_measures
+from .task import RankingTask, matched
 
 
 def evaluate(
@@ -29,6 +26,7 @@ def evaluate(
     include_seen: bool = False,
     ndcg_ideal: str = "top_n",
     drop_unknown: bool = False,
+    seen: Any = None,
 ) -> dict[str, float]:
     """Measure a fitted algorithm, ours or Surprise's, on a test set.
 
@@ -43,16 +41,20 @@ def evaluate(
         "recall", "ndcg", "map", "mrr", "hit_rate" and "coverage". "ndcg", "map" and "mrr" with no
         length take the whole ranking.
     threshold : float, optional
-        Only test ratings of at least this are relevant. By default all are, unless the only values
-        are 1 and 0 or -1, when the 1s are.
+        Only test values of at least this are relevant. By default all ratings are; of counts,
+        events and yes-or-no answers, the totals above 0.
     include_seen : bool
-        Rank the user's training items too. Otherwise they are neither ranked nor relevant.
+        Rank the user's training items too, and count a repeat as a hit. Otherwise they are neither
+        ranked nor relevant.
     ndcg_ideal : {"top_n", "all"}
         Divide by the best list of length N, or as the AdaError paper does by that of all the
         user's relevant items.
     drop_unknown : bool
         Leave out of ranking measures the test rows whose user or item is not in training.
         Otherwise such a user gets the popular items, and such an item is a miss.
+    seen : data in any form that `test` takes, optional
+        More pairs to treat as the model's own training items. Give the whole past when the model
+        was fitted on a part of it.
 
     Examples
     --------
@@ -70,16 +72,15 @@ def evaluate(
     test = as_ratings(test, duplicates="keep")
     if len(test) == 0:
         raise ValueError("The test set is empty.")
+    ranking = [m for m in parsed if m.kind not in RATING_MEASURES]
+    test = matched(test, model, needs_items=bool(ranking))
 
     results: dict[str, float] = {}
     if kinds := [m.kind for m in parsed if m.kind in RATING_MEASURES]:
         results |= rating_measures(model, test, kinds)
-    if ranking := [m for m in parsed if m.kind not in RATING_MEASURES]:
-        if threshold is None and test.is_yes_or_no:
-            threshold = 1
-        if threshold is not None:
-            test = test.take(test.values >= threshold)
-        results |= _ranking_measures(model, test, ranking, include_seen, ndcg_ideal, drop_unknown)
+    if ranking:
+        task = RankingTask.of(model, test, threshold, drop_unknown, None if include_seen else seen)
+        results |= _ranking_measures(task, ranking, include_seen, ndcg_ideal)
     return {measure.name: results[measure.name] for measure in parsed}
 
 
@@ -88,6 +89,7 @@ def check_options(
     include_seen: bool = False,
     ndcg_ideal: str = "top_n",
     drop_unknown: bool = False,
+    seen: Any = None,
 ) -> None:
     if threshold is not None:
         check_number("threshold", threshold, -1e30)
@@ -112,32 +114,14 @@ def ndcg_at(model: AlgoBase, test: Any, n: int = 10, **options: Any) -> float:
 
 
 def _ranking_measures(
-    model: AlgoBase,
-    test: Ratings,
-    measures: list[Measure],
-    include_seen: bool,
-    ndcg_ideal: str,
-    drop_unknown: bool,
+    task: RankingTask, measures: list[Measure], include_seen: bool, ndcg_ideal: str
 ) -> dict[str, float]:
-    if isinstance(model, Recommender):
-        train, catalogue, scorer = model.data_, model._catalogue, model._scorer()
-    else:
-        train = as_ratings(model.trainset)
-        catalogue, scorer = Catalogue(train), scorer_of(model, train)
-    if drop_unknown:
-        test = test.take(np.minimum(*test.codes_in(train)) >= 0)
-    test = test.merged("max")
-    users, items = (
-        train.users.codes_of(test.users),
-        train.items.codes_of(test.items)[test.item_codes],
-    )
+    catalogue, scorer, test, users, items, n_jobs = task
     known = items >= 0
     rows = test.user_codes[known]
 
-    lengths = [int(min(m.length, train.n_items)) for m in measures if m.kind == "coverage"]
+    lengths = [int(min(m.length, catalogue.n_items)) for m in measures if m.kind == "coverage"]
     n_best, depth = max(lengths, default=0), max(measure.length for measure in measures)
-    # Code of unknown form may not be safe on threads, and holds the GIL anyway.
-    n_jobs = 1 if isinstance(scorer, PairwiseScorer) else getattr(model, "n_jobs", None)
     with Threads(thread_count(n_jobs)) as threads:
         ranks, best = rank_pairs(
             catalogue, scorer, users, rows, items[known], threads, include_seen, n_best, depth
@@ -150,8 +134,6 @@ def _ranking_measures(
             "No test row is relevant: all are below the threshold, dropped as unknown, or also "
             "in the training set (which include_seen=True allows)."
         )
-    if not known.any():
-        warnings.warn("No test item is in the training set. Do the ids match?", stacklevel=3)
     places = (np.cumsum(counted) - 1)[rows[running]]
     ranks = Ranks(*(part[running] for part in ranks))
     standings = Standings(places, ranks, n_relevant[counted], ndcg_ideal == "all")
@@ -159,7 +141,7 @@ def _ranking_measures(
     def value(measure: Measure) -> float:
         if measure.kind == "coverage":
             listed = best[counted, : int(measure.length)]
-            return len(np.unique(listed[listed >= 0])) / train.n_items
+            return len(np.unique(listed[listed >= 0])) / catalogue.n_items
         per_user = PER_USER[measure.kind](standings, measure.length)
         defined = per_user[~np.isnan(per_user)]
         return float(defined.mean()) if len(defined) else np.nan

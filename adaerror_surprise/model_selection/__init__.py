@@ -1,10 +1,14 @@
 """Splitters, cross-validation and searches with Surprise's signatures, and ranking measures."""
 
+from surprise.model_selection import PredefinedKFold
+
 from .comparison import compare
 from .search import GridSearchCV, RandomizedSearchCV
 from .splitters import (
     KFold,
     LeaveLastOut,
+    LeaveOneOut,
+    RepeatedKFold,
     ShuffleSplit,
     TimeSplit,
     UserHoldout,
@@ -17,7 +21,10 @@ __all__ = [
     "GridSearchCV",
     "KFold",
     "LeaveLastOut",
+    "LeaveOneOut",
+    "PredefinedKFold",
     "RandomizedSearchCV",
+    "RepeatedKFold",
     "ShuffleSplit",
     "TimeSplit",
     "UserHoldout",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from surprise import Dataset, Trainset
+from surprise import Trainset
 from tqdm.auto import tqdm
 
 from ..checks import Seed
@@ -20,8 +20,10 @@ Fold = tuple[Trainset, Ratings]
 class _Cut:
     """A fold as two bits for each row of the data, so that only the data itself need travel."""
 
-    def __init__(self, bits: np.ndarray | None = None, fold: Fold | None = None) -> None:
-        self._bits, self._fold = bits, fold
+    def __init__(
+        self, bits: np.ndarray | None = None, of_events: bool = False, fold: Fold | None = None
+    ) -> None:
+        self._bits, self._of_events, self._fold = bits, of_events, fold
 
     def __sizeof__(self) -> int:
         return self._bits.nbytes if self._bits is not None else sys.getsizeof(self.of(None)[1])
@@ -29,7 +31,8 @@ class _Cut:
     def of(self, data: Any) -> Fold:
         if self._fold is None:
             assert self._bits is not None
-            train, test = map(data.take, np.unpackbits(self._bits, 1, len(data)).view(bool))
+            take, rows = (data.take_events, data.log) if self._of_events else (data.take, data)
+            train, test = map(take, np.unpackbits(self._bits, 1, len(rows)).view(bool))
             self._fold = train.to_trainset(), test
         return self._fold
 
@@ -45,18 +48,21 @@ def make_folds(data: Any, cv: Any, random_state: Seed) -> Folds:
         cv = KFold(5 if cv is None else int(cv), random_state)
     if isinstance(cv, Splitter):
         ratings = as_ratings(data).merged()
-        cuts = (_Cut(np.packbits(masks, 1)) for masks in cv.split_rows(ratings))
+        cuts = (_Cut(np.packbits(masks, 1), cv.cuts_events) for masks in cv.split_rows(ratings))
         return Folds(ratings, cuts, cv.get_n_folds())
     if not (hasattr(cv, "split") and hasattr(cv, "get_n_folds")):
         raise ValueError(
             f"cv must be None, a number of folds or a splitter of ratings, not {cv!r}."
         )
-    if not hasattr(data, "folds_files"):
-        ratings = as_ratings(data).merged()
-        data = data if isinstance(data, Dataset) and not ratings.n_merged else ratings.to_dataset()
-    folds = ((as_ratings(a).to_trainset(), as_ratings(b, "keep")) for a, b in cv.split(data))
+    if not hasattr(data, "folds_files"):  # Surprise's splitters would part a pair's rows.
+        data = as_ratings(data).merged().to_dataset()
+    folds = (_fold(as_ratings(train), test) for train, test in cv.split(data))
     n_folds = len(data.folds_files) if hasattr(data, "folds_files") else cv.get_n_folds()
     return Folds(None, (_Cut(fold=fold) for fold in folds), n_folds)
+
+
+def _fold(train: Ratings, test: Any) -> Fold:
+    return train.to_trainset(), as_ratings(test, "keep").like(train.feedback)
 
 
 def run_on_folds(

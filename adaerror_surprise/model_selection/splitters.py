@@ -1,18 +1,22 @@
-"""Ways to split ratings. Each merges repeated pairs first, so that none is on both sides."""
+"""Ways to split data. Random splits keep a pair's events together; those by time cut between them."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from surprise import Trainset
 
 from ..checks import Seed, check_count, check_number, generator_from
-from ..data import Ratings, as_ratings
+from ..data import Log, Ratings, as_ratings
+from ..data.summary import summarise
 from ..data.surprise_objects import paused_gc
+from ..data.times import duration_on, is_duration, moment_on
 from ..kernels import ordering
+from .periods import of_one_length, of_one_size, times_of
 
 Masks = Iterator[tuple[np.ndarray, np.ndarray]]
 Testset = list[tuple[Any, Any, float]]
@@ -22,6 +26,10 @@ class Splitter:
     """A `cv=` for our functions and for Surprise's own."""
 
     n_splits: int
+    cuts_events: ClassVar[bool] = False  # Whether masks are over the log, not the merged rows.
+
+    def __post_init__(self) -> None:
+        check_count("n_splits", self.n_splits, 1)
 
     def _masks(self, data: Ratings) -> Masks:
         """Yield each fold's training rows and test rows."""
@@ -33,16 +41,18 @@ class Splitter:
     def split_ratings(self, data: Any) -> Iterator[tuple[Ratings, Ratings]]:
         """Yield each fold's two parts as Ratings."""
         ratings = as_ratings(data).merged()
+        take = ratings.take_events if self.cuts_events else ratings.take
         for train, test in self.split_rows(ratings):
-            yield ratings.take(train), ratings.take(test)
+            yield take(train), take(test)
 
     def split_rows(self, ratings: Ratings) -> Masks:
-        """Yield each fold's two parts as masks over ratings that repeat no pair."""
-        check_count("n_splits", self.n_splits, 1)
+        """Yield each fold's two parts as masks, over merged rows or if `cuts_events` over events."""
+        if len(ratings) == 0:
+            raise ValueError("There are no rows to split.")
         for train, test in self._masks(ratings):
             if not (train.any() and test.any()):
                 part = "test" if train.any() else "training"
-                raise ValueError(f"{self} leaves the {part} set empty on {ratings}.")
+                raise ValueError(f"{self} leaves the {part} set empty on {summarise(ratings)[0]}.")
             yield train, test
 
     def split(self, data: Any) -> Iterator[tuple[Trainset, Testset]]:
@@ -68,6 +78,24 @@ class KFold(Splitter):
         if self.shuffle:
             generator_from(self.random_state).shuffle(folds)
         return ((folds != fold, folds == fold) for fold in range(self.n_splits))
+
+
+@dataclass
+class RepeatedKFold(Splitter):
+    """Run `KFold` `n_repeats` times, with new folds each time."""
+
+    n_splits: int = 5
+    n_repeats: int = 10
+    random_state: Seed = None
+
+    def get_n_folds(self) -> int:
+        return self.n_splits * self.n_repeats
+
+    def _masks(self, data: Ratings) -> Masks:
+        check_count("n_repeats", self.n_repeats, 1)
+        once = KFold(self.n_splits, generator_from(self.random_state))
+        for _ in range(self.n_repeats):
+            yield from once._masks(data)
 
 
 @dataclass
@@ -109,45 +137,98 @@ class UserHoldout(Splitter):
     def _masks(self, data: Ratings) -> Masks:
         rng = generator_from(self.random_state)
         for _ in range(self.n_splits):
+            order = rng.permutation(len(data))
             yield _last_of_each_user(
-                data, rng.permutation(len(data)), self.test_size, self.min_train
+                data.user_codes, data.n_users, order, self.test_size, self.min_train
             )
 
 
 @dataclass
-class LeaveLastOut(Splitter):
-    """Test on each user's latest `test_size` rows, leaving at least `min_train`.
+class LeaveOneOut(Splitter):
+    """Test on one random row of each user, leaving out users with `min_n_ratings` rows or fewer."""
 
-    Of rows with equal times, the one further down is the later.
+    n_splits: int = 5
+    random_state: Seed = None
+    min_n_ratings: int = 0
+
+    def _masks(self, data: Ratings) -> Masks:
+        check_count("min_n_ratings", self.min_n_ratings)
+        counts = ordering.count_by(data.user_codes, data.n_users)
+        is_kept = (counts > self.min_n_ratings).take(data.user_codes)
+        for train, test in UserHoldout(self.n_splits, 1, 0, self.random_state)._masks(data):
+            yield train & is_kept, test & is_kept
+
+
+@dataclass
+class LeaveLastOut(Splitter):
+    """Test on each user's latest `test_size` events, leaving at least `min_train`.
+
+    Of events with equal times, the one further down is the later.
     """
 
     test_size: float = 1
     min_train: int = 1
-
-    def __post_init__(self) -> None:
-        self.n_splits = 1
+    n_splits = 1
+    cuts_events = True
 
     def _masks(self, data: Ratings) -> Masks:
-        order = np.argsort(_times(data), kind="stable")
-        yield _last_of_each_user(data, order, self.test_size, self.min_train)
+        times, twins = times_of(data), np.arange(len(data.log), dtype=np.int32)
+        if data.n_merged:  # One pair at one moment is one event, or its copy would give it away.
+            moments, distinct = pd.factorize(times)
+            same = Log(data.row_of_event, moments.astype(np.int32), data.log.values)
+            twins = same.latest_of_pairs((len(data), len(distinct)))
+        own = np.flatnonzero(twins == np.arange(len(twins)))
+        users, order = data.log.user_codes[own], np.argsort(times[own], kind="stable")
+        test = np.empty(len(twins), bool)
+        test[own] = _last_of_each_user(users, data.n_users, order, self.test_size, self.min_train)[
+            1
+        ]
+        yield ~test[twins], test[twins]
 
 
 @dataclass
 class TimeSplit(Splitter):
-    """Train on the past and test on what follows. Rows with equal times stay together.
+    """Train on the past and test on what follows. Events with equal times stay together.
 
-    The latest `test_size` of the rows are cut into `n_splits` periods, and each is tested with all
-    earlier rows as training.
+    Each of the `n_splits` periods is tested with all earlier events as training.
+
+    Parameters
+    ----------
+    test_size : share, number of events or duration, optional
+        A share, by default 0.2, or a number is of the latest events, which the periods divide among
+        them. A duration such as "30D" is the length of each period.
+    at : date or time, optional
+        Where the first period begins; an event at that very time is tested. The periods then divide
+        the rest of the log, unless `test_size` is a duration.
+
+    Examples
+    --------
+    >>> from adaerror_surprise import Ratings
+    >>> log = Ratings.from_arrays(["ann"] * 2, ["milk"] * 2, None, [1, 9], duplicates="sum")
+    >>> [list(part) for part in next(TimeSplit(at=5).split_ratings(log))]
+    [[('ann', 'milk', 1.0)], [('ann', 'milk', 1.0)]]
     """
 
     n_splits: int = 1
-    test_size: float = 0.2
+    test_size: Any = None
+    _: KW_ONLY
+    at: Any = None
+    cuts_events = True
 
     def _masks(self, data: Ratings) -> Masks:
-        times, total = _times(data), len(data)
-        first = total - _size("test_size", self.test_size, total)
-        starts = np.sort(times)[np.linspace(first, total, self.n_splits, endpoint=False, dtype=int)]
-        periods = np.searchsorted(starts, times, side="right") - 1
+        times, size = times_of(data), self.test_size
+        at = None if self.at is None else moment_on(times, "at", self.at)
+        if is_duration(size):
+            periods = of_one_length(times, self.n_splits, duration_on(times, "test_size", size), at)
+        elif at is None:
+            n_test = _size("test_size", 0.2 if size is None else size, len(times))
+            periods = of_one_size(times, self.n_splits, len(times) - n_test)
+        elif size is None:
+            periods = of_one_size(times, self.n_splits, int(np.count_nonzero(times < at)))
+        else:
+            raise ValueError(
+                "With at=, test_size must be a duration such as '30D', or be left out."
+            )
         return ((periods < fold, periods == fold) for fold in range(self.n_splits))
 
 
@@ -206,23 +287,15 @@ def _size(name: str, size: Any, total: int, round_up: bool = True) -> int:
     return (math.ceil if round_up else math.floor)(round(size * total, 6))
 
 
-def _times(data: Ratings) -> np.ndarray:
-    if data.timestamps is None:
-        raise ValueError("Splitting by time needs timestamps, and the data has none.")
-    if data.timestamps.min() == data.timestamps.max():
-        raise ValueError(f"Every timestamp is {data.timestamps[0]}, so nothing is later.")
-    return data.timestamps
-
-
 def _last_of_each_user(
-    data: Ratings, order: np.ndarray, size: float, min_train: int
+    users: np.ndarray, n_users: int, order: np.ndarray, size: float, min_train: int
 ) -> tuple[np.ndarray, np.ndarray]:
     check_count("min_train", min_train)
     _size("test_size", size, 2**31)
-    starts, rows = ordering.group_by(data.user_codes[order], order.astype(np.int32), data.n_users)
+    starts, rows = ordering.group_by(users[order], order.astype(np.int32), n_users)
     counts = np.diff(starts)
     wanted = size if isinstance(size, Integral) else np.maximum(np.round(size * counts), 1)
     first_held = starts[1:] - np.clip(counts - min_train, 0, wanted)
-    test = np.empty(len(data), bool)
-    test[rows] = np.arange(len(data)) >= np.repeat(first_held, counts)
+    test = np.empty(len(users), bool)
+    test[rows] = np.arange(len(users)) >= np.repeat(first_held, counts)
     return ~test, test

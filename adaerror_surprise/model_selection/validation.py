@@ -34,7 +34,9 @@ class Scoring:
         started = time.perf_counter()
         algo.fit(trainset)
         fitted = time.perf_counter()
-        results = evaluate(algo, test, names, **self.options)
+        # A model that chose only some of the rows, such as the latest, has still seen them all.
+        seen = {} if getattr(algo, "trainset", None) is trainset else {"seen": trainset}
+        results = evaluate(algo, test, names, **seen | self.options)
         scores = {"fit_time": fitted - started, "test_time": time.perf_counter() - fitted}
         scores |= {f"test_{name}": value for name, value in results.items()}
         if self.on_train:

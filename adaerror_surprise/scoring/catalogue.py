@@ -26,7 +26,11 @@ class Catalogue:
     """
 
     def __init__(
-        self, data: Ratings, likes: np.ndarray | None = None, crowd: tuple[Any, ...] | None = None
+        self,
+        data: Ratings,
+        likes: np.ndarray | None = None,
+        crowd: tuple[Any, ...] | None = None,
+        popularity: np.ndarray | None = None,
     ) -> None:
         self.n_items = data.n_items
         self._starts, self._seen = ordering.group_by(data.user_codes, data.item_codes, data.n_users)
@@ -36,7 +40,8 @@ class Catalogue:
             is_cold = np.diff(self._starts, append=len(data)) == 0
         else:
             is_cold = ordering.count_by(data.user_codes[likes], data.n_users + 1) == 0
-        self.crowd = crowd or ((counts / data.n_users).astype(np.float32), is_cold)
+        shares = (counts / data.n_users).astype(np.float32)
+        self.crowd = crowd or (shares if popularity is None else popularity, is_cold)
         self._popularity, self._is_cold = self.crowd
 
     def score(self, scorer: Scorer, users: np.ndarray) -> np.ndarray:

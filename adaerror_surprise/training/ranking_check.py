@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data import IdMap, Ratings
+from ..data import IdMap, Log, Ratings
 from ..scoring.catalogue import Catalogue
 from ..scoring.measures import Standings, ndcg
 from ..scoring.ranks import rank_pairs
@@ -43,7 +43,7 @@ class RankingCheck:
         kept = np.delete(rows, held)
         user_ids, item_ids = (IdMap(np.arange(n)) for n in shape)
         self._catalogue = Catalogue(
-            Ratings(user_ids, item_ids, users[kept], items[kept], np.ones(len(kept)))
+            Ratings(user_ids, item_ids, Log(users[kept], items[kept], np.ones(len(kept))))
         )
         pairs = np.unique(users[self.held_out] * np.int64(shape[1]) + items[self.held_out])
         distinct, places, self._n_relevant = np.unique(

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..checks import Seed, check_choice, check_number
 from ..data import Ratings
+from ..data.feedback import ABOVE_ZERO
 from .settings import SgdSettings
 
 LOSSES = ("squared", "exponential", "logistic", "hinge")
-_COUNT_SKEW = 20
 
 
 @dataclass(eq=False, repr=False)
@@ -49,13 +49,6 @@ class TopNSettings(SgdSettings):
             )
 
 
-def holds_counts(data: Ratings) -> bool:
-    values, (lowest, highest) = data.values, data.value_range
-    if not data.has_ratings or data.is_yes_or_no:
-        return True
-    return bool(0 <= lowest < highest and highest > _COUNT_SKEW * np.median(values[values > 0]))
-
-
 class Positives(NamedTuple):
     """How values become weights: 0 for a row that is no positive, and on average 1 otherwise."""
 
@@ -69,8 +62,10 @@ class Positives(NamedTuple):
 
     @classmethod
     def of(cls, data: Ratings, threshold: float | None, counts: bool | None) -> Self:
-        counts = holds_counts(data) if counts is None else counts
-        unscaled = cls(-np.inf if threshold is None else threshold, counts, 1.0)
+        # On a scale of yes and no, counts=False says that it is just a short scale of ratings.
+        zero_is_no = data.kind != "ratings" or (data.feedback.zero_is_no and counts is not False)
+        least = (ABOVE_ZERO if zero_is_no else -np.inf) if threshold is None else threshold
+        unscaled = cls(least, data.kind != "ratings" if counts is None else counts, 1.0)
         weights = unscaled.weights(data.values)
         if not weights.any():
             reason = "above 0" if threshold is None else f"at or above the threshold {threshold:g}"

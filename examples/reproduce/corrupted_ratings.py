@@ -1,6 +1,5 @@
 """AdaError's premise, which the paper never plots: RMSE as training ratings are made random."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,7 +24,7 @@ def score(data: str, seed: int, epochs: int, model: str, corrupted: float) -> di
     values = np.where(rng.random(len(train)) < corrupted, random, train.values)
     algo = MODELS[model](random_state=seed)
     algo.n_epochs = algo.n_epochs and min(algo.n_epochs, epochs)
-    return evaluate(algo.fit(replace(train, values=values)), test, "rmse")
+    return evaluate(algo.fit(train.with_values(values)), test, "rmse")
 
 
 if __name__ == "__main__":
