@@ -44,7 +44,7 @@ def main() -> None:
         )
         held = ours()
         race("Loading 10M ratings from CSV", ours, "`load_from_file`", theirs, repeats=1)
-    size = sum(value.nbytes for value in vars(held).values() if isinstance(value, np.ndarray))
+    size = sum(column.nbytes for column in held.log.columns().values())
     size += sum(
         ids.ids.nbytes + sum(map(str.__sizeof__, ids.ids)) for ids in (held.users, held.items)
     )

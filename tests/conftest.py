@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from adaerror_surprise import kernels, synthetic_ratings
+from adaerror_surprise import Ratings, kernels, synthetic_ratings
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -39,3 +39,13 @@ def real_file():
         return path
 
     return find
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="ratings [1].csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return Ratings.from_file(path, **options)
+
+    return write_and_read

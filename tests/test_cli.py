@@ -132,3 +132,34 @@ def test_onboard_lists_questions_with_titles(run):
     assert [row["rank"] for row in rows] == [1, 2]
     assert all(row["title"] == f"Film {row['item']}" and row["item"] in "345" for row in rows)
     assert "method must be" in run("onboard r.csv --method best", code=1)
+
+
+ORDERS = "order_id,customer,sku,description,quantity,order_date\n" + "".join(
+    f"{n},{n % 9 if n % 50 else ''},{n % 23},Tea {n % 23},{1 + n % 7},2024-02-{1 + n % 28:02}\n"
+    for n in range(150)
+)
+
+
+def test_a_raw_log_goes_to_lists_in_one_command(run, tmp_path, capsys):
+    (tmp_path / "o.csv").write_text(ORDERS)
+    assert run("lists o.csv", code=1).endswith("no user. Give --dropna to skip such rows.\n")
+    assert main(shlex.split("lists o.csv 3 -n 2 --dropna --titles o.csv --format json")) == 0
+    out, err = capsys.readouterr()
+    assert (
+        "user: customer, item: sku, value: quantity, time: order_date; 150 rows read, 3 skip" in err
+    )
+    run("train o.csv shop --dropna")
+    assert isinstance(load("shop"), AdaErrorTopN)
+    listed = [(item, f"Tea {item}") for item, _ in load("shop").recommend(3, 2)]
+    assert [(row["item"], row["title"]) for row in json.loads(out)] == listed
+
+
+def test_every_reading_option_has_a_flag(run, tmp_path):
+    (tmp_path / "e.csv").write_text('a;b;c;d\nann;"tea;view;5\nann;"tea;buy;6\nbob;jam;view;7\n')
+    flags = "--user a --item b --event c --timestamp 3 --weight view=1 --weight buy=5 --quote ''"
+    run(f"train e.csv shop {flags} --kind events --header")
+    data = load("shop").data_
+    assert (list(data), data.timestamps.tolist()) == (
+        [("ann", '"tea', 6), ("bob", "jam", 1)],
+        [6, 7],
+    )

@@ -99,6 +99,18 @@ def test_small_and_bad_input(client, folder):
         AdaErrorSVD(lr_all=50).fit(folder)
 
 
+def test_parquet_means_on_a_cluster_what_it_means_here(client, tmp_path):
+    frame = pd.DataFrame({"userId": np.arange(200) % 100, "movieId": np.arange(200) // 3})
+    frame = frame.assign(rating=np.arange(200) % 5, age=30)
+    frame[:100].set_index("userId").to_parquet(tmp_path / "a.parquet")
+    frame[100:].astype(float).set_index("userId").to_parquet(tmp_path / "b.parquet")
+    for source in (tmp_path, dd.from_pandas(frame.set_index("userId"), 2)):
+        assert sorted(AdaErrorSVD(2, 1).fit(source).data_.users.ids) == list(range(100))
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(ValueError, match="Delta"):
+        AdaErrorSVD().fit(tmp_path)
+
+
 def test_searches_send_the_data_once(client, parts, monkeypatch):
     sent = []
     monkeypatch.setattr(

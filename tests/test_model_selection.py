@@ -15,7 +15,10 @@ from adaerror_surprise.model_selection import (
     GridSearchCV,
     KFold,
     LeaveLastOut,
+    LeaveOneOut,
+    PredefinedKFold,
     RandomizedSearchCV,
+    RepeatedKFold,
     ShuffleSplit,
     TimeSplit,
     UserHoldout,
@@ -34,6 +37,8 @@ SPLITTERS = [
     UserHoldout(2, random_state=0),
     LeaveLastOut(),
     TimeSplit(2),
+    LeaveOneOut(2, 0),
+    RepeatedKFold(2, 2, 0),
 ]
 
 
@@ -101,6 +106,19 @@ def test_user_holdout_leaves_each_user_enough():
     assert held.tolist() == np.clip(counts - 8, 0, 3).tolist()
 
 
+def test_leave_one_out_and_repeated_folds_are_surprises():
+    ours, theirs = (
+        next(kind(1, 0, 20).split(DATA.to_dataset())) for kind in (LeaveOneOut, stock.LeaveOneOut)
+    )
+    assert ours[0].n_ratings == theirs[0].n_ratings < len(DATA) - len(ours[1])
+    assert sorted(row[0] for row in ours[1]) == sorted(row[0] for row in theirs[1])
+    tests = [test for _, test in RepeatedKFold(2, 2, 0).split(DATA)]
+    assert sorted(tests[0] + tests[1]) == sorted(tests[2] + tests[3]) == sorted(DATA)
+    assert tests[0] not in tests[1:]
+    with pytest.raises(ValueError, match="n_splits"):
+        ShuffleSplit(n_splits=0)
+
+
 def test_splits_by_time_never_look_ahead():
     ((train, test),) = frames(LeaveLastOut())
     assert test["user"].is_unique
@@ -154,7 +172,7 @@ def test_predefined_folds(tmp_path):
         part.to_csv(file, sep=" ", header=False, index=False)
     data, algo = Dataset.load_from_folds([files], Reader()), SVD(random_state=0)
     ours, theirs = (
-        f(algo, data, cv=stock.PredefinedKFold()) for f in (cross_validate, stock.cross_validate)
+        f(algo, data, cv=PredefinedKFold()) for f in (cross_validate, stock.cross_validate)
     )
     assert_allclose(ours["test_rmse"], theirs["test_rmse"])
 

@@ -21,8 +21,8 @@ from ..scoring.scorers import RowScorer
 from ..threads import Threads
 from .method import RankingMethod
 
-# Default half-lives, as the share of the log's events that are younger. Each was the best on
-# average of 0.5%, 2%, 8% and 30%, on validation periods of two shops and two film sites.
+# Default half-lives, as the share of the log's events that are younger. Each was the best of 0.5%,
+# 2%, 8% and 30% on validation periods of two shops, and for the trend also of two film sites.
 _TREND_SHARE, _HABIT_SHARE = 0.02, 0.3
 _TIE_BREAK = 1e-3  # The most that the trend adds to an item's score in BuyAgain.
 _TREND: Layout = {**POSITIVES, "trend_": (np.float32, ("items",))}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..data import IdMap, Ratings
 from ..data.ids import checked_map
-from ..data.parquet import open_dataset
+from ..data.parquet import open_dataset, ranges_in, read_fragment
 
 
 class Partitioned(NamedTuple):
@@ -54,13 +54,12 @@ def partition(client: Any, source: Any, workers: list[str]) -> Partitioned:
 def _parquet_frames(source: str) -> list[Any]:
     filesystem, _, paths = fsspec.get_fs_token_paths(source)
     dataset = open_dataset(paths[0] if len(paths) == 1 else paths, filesystem)
-    names = [name for name in dataset.schema.names if not name.startswith("__")]
-    groups = [group for file in dataset.get_fragments() for group in file.split_by_row_group()]
-    return [dask.delayed(_read)(group, dataset.schema, names) for group in groups or [None]]
-
-
-def _read(row_group: Any, schema: Any, names: list[str]) -> Any:
-    return pd.DataFrame() if row_group is None else row_group.to_table(schema, names)
+    pieces = [
+        piece
+        for file in dataset.get_fragments()
+        for piece in ([file] if ranges_in(file.physical_schema) else file.split_by_row_group())
+    ]
+    return [dask.delayed(read_fragment)(piece, dataset.schema) for piece in pieces] or [[]]
 
 
 def _ratings(frame: Any, number: int, kind: str | None = None) -> Ratings:

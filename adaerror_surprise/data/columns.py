@@ -52,7 +52,12 @@ class Columns:
 def places_and_values(column: Any) -> tuple[np.ndarray, Any]:
     """`pd.factorize`, but a categorical column keeps its own order and its unused values."""
     if column.dtype.name != "category":
-        return pd.factorize(column)
+        try:
+            return pd.factorize(column)
+        except (TypeError, NotImplementedError) as error:
+            raise ValueError(
+                f"Each cell must hold one value, not a list or a dict: {error}."
+            ) from None
     cells = pd.Categorical(column)
     return cells.codes, cells.categories
 
@@ -97,7 +102,8 @@ def choose_columns(
         if role in chosen:
             continue
         # An order can stand for a user, as in basket analysis, but not for an item.
-        fitting = [n for n in free if role == "user" or role_of(names[n]) != "order"]
+        allowed = (None, "key", "order") if role == "user" else (None, "key")
+        fitting = [n for n in free if role_of(names[n]) in allowed]
         if len(real) > 3 or not fitting:
             raise _unclear(role, [names[n] for n in fitting or real or range(len(names))])
         free.remove(chosen.setdefault(role, fitting[0]))

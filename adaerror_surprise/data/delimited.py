@@ -21,6 +21,9 @@ from .header import Row, choose_among, find_header, without_blank_end
 from .reading import Options
 
 _LABELS = pa.dictionary(pa.int32(), pa.string())  # Several times smaller than text.
+# What times may be read as, and what they are then kept as.
+_DATES = pa.timestamp("us")
+_TIME_TYPES = {pa.int64(): pa.int64(), _DATES: _DATES, pa.timestamp("us", "UTC"): _DATES}
 _QUOTE_ADVICE = "Mend that line, or give quote='' if quotes mean nothing in this file."
 
 
@@ -93,7 +96,8 @@ def _pattern_of(row: Row, width: int, dialect: Dialect) -> str | None:
     numeric = [n < len(row) and is_number(row[n]) for n in range(width)]
     if not (any(numeric) or dialect.sep == "\t"):
         return None
-    return "(?m)^" + sep.join(r"-?\d[\d.]*" if n else f"[^{sep}\\n]*" for n in numeric) + "$"
+    cells = [r"-?\d[\d.]*" if is_numeric else f"[^{sep}\\n]*" for is_numeric in numeric]
+    return f"(?m)^{sep.join(cells)}" + "$" * numeric[-1]
 
 
 @dataclass
@@ -186,10 +190,10 @@ class Body:
 
     def _shrunk(self, times: pa.Array) -> pa.Array:
         """Times seldom repeat, so only as numbers or dates are they small."""
-        for kind in () if self.options.date_format else (pa.int64(), pa.timestamp("us")):
+        for kind in () if self.options.date_format else _TIME_TYPES:
             with contextlib.suppress(pa.ArrowInvalid):
                 times[:10].cast(kind)  # A cast is slow to fail.
-                return times.cast(kind)
+                return times.cast(kind).cast(_TIME_TYPES[kind])
         return times.dictionary_encode()
 
     def _join(self, parts: list[pa.Array]) -> Any:

@@ -8,6 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from .columns import SAMPLE_ROWS
+from .roles import ROLES, role_of
+
+_SEPARATORS = ("::", "\t", ";", "|", ",")
 STAND_IN = "\x1f"  # For a separator that is not one byte, which is all that PyArrow takes.
 
 
@@ -20,11 +24,14 @@ class Dialect(NamedTuple):
     def of(cls, sample: str, sep: str | None, quote: str | None) -> Self:
         if sep == "" or not (quote is None or (len(quote) <= 1 and quote.isascii())):
             raise ValueError("sep must not be empty, and quote must be one character or ''.")
+        sample = "\n".join(sample.strip("\n").split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS])
         sep = "\t" if sep == r"\t" else sep or _separator(sample)
         if quote is None:
             lines = [line for line in sample.splitlines() if sep in line]
-            field = f"(^|{re.escape(sep)})'[^']*'({re.escape(sep)}|$)"
-            is_single = len(lines) > 1 and all(re.search(field, line) for line in lines[1:])
+            mark = re.escape(sep)
+            quoted = [bool(re.search(f"(^|{mark})'[^'{mark}]+'({mark}|$)", line)) for line in lines]
+            # A header may have none, but then one quoted row proves little.
+            is_single = len(lines) > 1 and all(quoted[1:]) and (quoted[0] or len(lines) > 5)
             quote = "'" if is_single and '"' not in sample else '"'
         return cls(sep, quote)
 
@@ -36,8 +43,9 @@ class Dialect(NamedTuple):
         """Return the text with single bytes between its fields."""
         if self.sep == " " and ("  " in text or " \n" in text or "\n " in text or text[0] == " "):
             # Spaces that line columns up count as one.
-            quoted = f"{self.quote}[^{self.quote}\n]*{self.quote}" if self.quote else "(?!)"
-            return re.sub(f"(?m)({quoted})|^ +| +$|(?<= ) +| +(?= )", r"\1", text)
+            mark = re.escape(self.quote)
+            quoted = f"(?<![^ \\n])(?:{mark}[^{mark}]*{mark})+" if mark else "(?!)"
+            return re.sub(f"(?m)({quoted})|^ +| +$| +(?= )", r"\1", text)
         return text if self.delimiter == self.sep else text.replace(self.sep, STAND_IN)
 
     def is_quoted(self, text: bytes) -> bool:
@@ -94,6 +102,8 @@ class Dialect(NamedTuple):
         if not self.is_quoted(text):
             return len(text)
         cell = pa.array([text], pa.large_binary())
+        if pc.match_substring_regex(cell, f"^(?:{self._record})*$")[0].as_py():  # Ten times faster.
+            return len(text)
         rest = pc.replace_substring_regex(cell, f"^(?:{self._record})*", "", max_replacements=1)
         return len(text) - pc.binary_length(rest)[0].as_py()
 
@@ -115,13 +125,21 @@ def _separator(sample: str) -> str:
         usual = max(set(counts), key=counts.count)
         return bool(usual) * counts.count(usual) / len(lines), sep in ("::", "\t"), usual
 
-    best = max(("::", "\t", ";", "|", ","), key=merit)
+    def n_names(sep: str) -> int:
+        """A header is the surest sign, but a title has spaces between such words too."""
+        rows = (line.split(sep)[:50] for line in sample.split("\n", 20)[:20] if sep in line)
+        most = max((len(set(map(role_of, row)).intersection(ROLES)) for row in rows), default=0)
+        return most if most > 1 and (sep != " " or merit(sep)[0] > 0.5) else 0
+
+    best = max(_SEPARATORS, key=merit)
     # Spaces also stand within fields, so they win only over a rare mark or a decimal comma.
     is_decimal = best == "," and all(
         re.fullmatch(r"[^ ,]+ [^ ,]+ \d+,\d+( .*)?", line) for line in lines if "," in line
     )
     if (merit(best)[0] < 0.5 and merit(" ")[0] > merit(best)[0]) or (is_decimal and merit(" ")[0]):
-        return " "
+        best = " "
+    if best == " " or not n_names(best):
+        best = next((sep for sep in (*_SEPARATORS, " ") if n_names(sep)), best)
     # A quote after a space would not open a field, so there the space is part of the separator.
-    is_spaced = all(line.count(best) == line.count(f"{best} ") for line in lines)
+    is_spaced = best != " " and all(line.count(best) == line.count(f"{best} ") for line in lines)
     return f"{best} " if is_spaced and any(f'{best} ""' in line for line in lines) else best

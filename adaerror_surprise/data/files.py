@@ -1,9 +1,11 @@
 """Files into columns: what kind of file it is, and which library reads that."""
 
+import bisect
 import bz2
 import contextlib
 import gzip
 import io
+import json
 import lzma
 import re
 import zipfile
@@ -15,6 +17,7 @@ from typing import IO, Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.json
 
 from . import netflix
 from .columns import AUTO, SAMPLE_ROWS, Columns, row_number
@@ -25,6 +28,7 @@ from .header import choose_among, find_header, without_blank_end
 from .reading import Options
 
 _FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 24  # Characters. A quoted field may be as long as the second.
+_JSON = {".json", ".jsonl", ".ndjson"}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -63,7 +67,7 @@ def read_titles(path: Path, encoding: str) -> dict[str, str]:
 
 def _read(path: Path, wanted: dict[str, Any], layout: Layout, options: Options) -> Columns:
     sources = netflix.files_in(path) if path.is_dir() else [path]
-    if not sources or _is_parquet(path):
+    if not sources or _ends_in(path, {".parquet", ".pq"}):
         from .parquet import open_dataset, parquet_columns  # It is slow to import.
 
         return parquet_columns(open_dataset(str(path)), wanted, path.name)
@@ -71,7 +75,7 @@ def _read(path: Path, wanted: dict[str, Any], layout: Layout, options: Options) 
         return _read_sheet(path, wanted, layout)
     blocks = partial(_blocks, sources, layout.encoding)
     sample = next(blocks(), "")
-    if re.match(r'\s*(\[\s*[\[{]|\{\s*")', sample):
+    if _ends_in(path, _JSON) or re.match(r'\s*(\[\s*[\[{]|\{\s*")', sample):
         return _read_json(path, sample, wanted, layout.encoding)
     if netflix.is_netflix(sample):
         text = Text(lambda: map(netflix.squared, blocks()), path.name, Dialect(",", '"'))
@@ -80,8 +84,10 @@ def _read(path: Path, wanted: dict[str, Any], layout: Layout, options: Options) 
     return read_text(text, wanted, layout.header, options, doubts_quotes=layout.quote is None)
 
 
-def _is_parquet(path: Path) -> bool:
-    return not {".parquet", ".pq"}.isdisjoint(map(str.lower, path.suffixes[-2:]))
+def _ends_in(path: Path, endings: set[str]) -> bool:
+    """An ending that names a compression may follow."""
+    *_, before, last = "", "", *map(str.lower, path.suffixes)
+    return last in endings or (before in endings and last in (*_OPENERS, ".gzip", ".snappy"))
 
 
 def _open_zip(path: Path, mode: str, encoding: str) -> IO[Any]:
@@ -131,19 +137,32 @@ def _read_json(path: Path, sample: str, wanted: dict[str, Any], encoding: str) -
     has_lines = first.rstrip().endswith("}") and first[0] == "{"
     text = "".join(_blocks([path], encoding))
     if has_lines and (rest or not re.search(r'":\s*[\[{]', first)):
-        from pyarrow import json
-
-        table = json.read_json(pa.BufferReader(text.encode()), json.ReadOptions(block_size=_BLOCK))
+        table = _json_lines(text.encode(), path.name)
     else:
         try:
-            table = pd.read_json(
-                io.StringIO(text), dtype=False, convert_dates=False, precise_float=True
-            )
-        except ValueError as error:
+            table = pd.DataFrame(json.loads(text), dtype=object)
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise ValueError(f"{path.name} is not a JSON table: {str(error)[:300]}") from None
     columns = frame_columns(table, wanted)
     columns.locate = lambda row: f"{row_number(row)} of {path.name}"
     return columns
+
+
+def _json_lines(text: bytes, file: str) -> pa.Table:
+    def parse(size: int) -> pa.Table | pa.ArrowInvalid:
+        lines = pa.BufferReader(pa.py_buffer(text)[: text.index(b"\n", size) + 1])
+        try:
+            return pyarrow.json.read_json(lines, pyarrow.json.ReadOptions(block_size=_BLOCK))
+        except pa.ArrowInvalid as error:
+            return error
+
+    if isinstance(table := parse(len(text) - 1), pa.Table):
+        return table
+    # PyArrow names no line, so find the shortest start of the file that it refuses.
+    sizes = range(text.index(b"{"), len(text))
+    size = sizes[bisect.bisect(sizes, False, key=lambda n: isinstance(parse(n), Exception))]
+    line = text.count(b"\n", 0, size) + 1
+    raise ValueError(f"Line {line} of {file} does not fit a table. {str(table)[:200]}")
 
 
 def _read_sheet(path: Path, wanted: dict[str, Any], layout: Layout) -> Columns:
@@ -154,15 +173,17 @@ def _read_sheet(path: Path, wanted: dict[str, Any], layout: Layout) -> Columns:
         sheets = pd.read_excel(path, [layout.sheet] if layout.sheet else None, **options)
     except CalamineError as error:
         raise ValueError(f"{path.name} cannot be read as a spreadsheet: {error}") from None
-    sheets = {name: grid for name, grid in sheets.items() if grid.size}
+    sheets = {name: grid for name, grid in sheets.items() if grid.shape[1] > 1}  # Not notes.
     if len(sheets) != 1:
-        found = f"has the sheets {list(sheets)}. Choose with sheet=" if sheets else "is empty"
+        found = f"has the sheets {list(sheets)}. Choose with sheet=" if sheets else "has no table"
         raise ValueError(f"{path.name} {found}.")
     (grid,) = sheets.values()
     grid = grid[(grid.fillna("") != "").any(axis=1)]
     head = grid[:SAMPLE_ROWS].fillna("").to_numpy()
     rows = [without_blank_end([str(cell).strip() for cell in row]) or [""] for row in head]
     header, first = find_header(rows, layout.header, path.name)
+    if first == len(rows):
+        raise ValueError(f"{path.name} has no rows of data.")
     chosen, names = choose_among(header, rows[first:], wanted)
     cells = {role: grid.iloc[first:, n] for role, n in chosen.items()}
     for role, column in cells.items():  # Ids become text, as from a text file.

@@ -1,4 +1,4 @@
-"""Where a table starts among the first rows of a file or a sheet, and what its columns are called."""
+"""Where a table starts in a file or a sheet, and what its columns are called."""
 
 import warnings
 from collections.abc import Hashable
@@ -24,7 +24,9 @@ def find_header(rows: list[Row], header: bool | None, file: str) -> tuple[Row | 
         raise ValueError(
             f"{file} has fewer than two columns. Give sep= if its separator is unusual."
         )
-    n_titles = next((n for n, row in enumerate(rows) if not _is_title(row, width)), len(rows))
+    n_titles = next(
+        (n for n, row in enumerate(rows) if not _is_title(row, rows[n + 1 :])), len(rows)
+    )
     if header is False:
         return None, n_titles
     top = next(n for n, row in enumerate(rows) if len(row) >= width or _names_roles(row))
@@ -60,10 +62,9 @@ def choose_among(
     return {r: places[n] for r, n in chosen.items()}, {r: labels[n] for r, n in chosen.items()}
 
 
-def _is_title(row: Row, width: int) -> bool:
-    filled = [cell for cell in row if cell]
-    is_comment = row[0].startswith("# ") or row[0] == "#"
-    return is_comment or (len(row) == len(filled) == 1 < width and not is_number(row[0]))
+def _is_title(row: Row, below: list[Row]) -> bool:
+    is_comment = (row[0].startswith("# ") or row[0] == "#") and not _is_like(row, below)
+    return is_comment or (len(row) == 1 and not is_number(row[0]))
 
 
 def _names_roles(row: Row) -> bool:

@@ -144,8 +144,8 @@ def _whole_numbers(ids: np.ndarray, role: str) -> np.ndarray:
         return ids
     if np.abs(ids).max(initial=0) >= 2.0 ** (np.finfo(ids.dtype).nmant + 1):
         raise ValueError(
-            f"The {role} ids are {ids.dtype} numbers too large to be exact, so some may have become "
-            "one. Read that column as text or as integers."
+            f"The {role} ids are {ids.dtype} numbers too large to be exact, so some may have "
+            "become one. Read that column as text or as integers."
         )
     return ids.astype(np.int64)
 

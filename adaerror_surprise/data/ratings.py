@@ -173,8 +173,8 @@ class Ratings:
     ) -> Self:
         """Take the entries of a users × items matrix; ids are row and column numbers.
 
-        Repeated entries add up, as in SciPy, unless `duplicates` is given. A stored zero is a rating
-        to a rating model, and no positive to a ranker.
+        Repeated entries add up, as in SciPy, unless `duplicates` is given. A stored zero is a
+        rating to a rating model, and no positive to a ranker.
         """
         return cls._read_sparse(matrix, Options(kind, rating_scale, duplicates))
 
@@ -231,7 +231,7 @@ class Ratings:
         return data._alike(declared_scale=checked_scale(dataset.reader.rating_scale), **known)
 
     def like(self, known: Feedback) -> Self:
-        """Give values that do not say what they are, as a few tuples cannot, a larger set's kind."""
+        """Give values that do not say what they are, as a few tuples cannot, a known kind."""
         own = self.feedback
         if not own.is_guess:
             return self
@@ -258,8 +258,8 @@ class Ratings:
             )
         if duplicates is None:
             warnings.warn(
-                f"{len(self.log) - self._n_pairs:,} of {len(self.log):,} rows repeat a (user, item) "
-                f"pair; {self.feedback.outcome}. Give duplicates= to choose.",
+                f"{len(self.log) - self._n_pairs:,} of {len(self.log):,} rows repeat a "
+                f"(user, item) pair; {self.feedback.outcome}. Give duplicates= to choose.",
                 RowsWarning,
                 stacklevel=4,
             )
@@ -281,8 +281,8 @@ class Ratings:
     def row_of_event(self) -> np.ndarray:
         if self.rows is self.log:
             return np.arange(len(self), dtype=np.int32)
-        untimed = (replace(log, timestamps=None) for log in (self.rows, self.log))
-        return Log.joined(*untimed).first_of_pairs(self.shape)[len(self) :].copy()
+        both = replace(self.rows, timestamps=None).joined(self.log)
+        return both.first_of_pairs(self.shape)[len(self) :].copy()
 
     def _knowing(self, **known: Any) -> Self:
         """Fill in cached properties."""

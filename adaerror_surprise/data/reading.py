@@ -197,10 +197,10 @@ def _refuse_second_header(
 
 def _type_weights(column: Any, weights: Mapping[Hashable, float] | None, locate: Locate) -> Any:
     if weights is None:
-        types = list(map(str, pd.Series(column).dropna().unique()))
-        if any(map(_UNDOING.search, types)):
+        names = list(map(str, pd.Series(column).dropna().unique()))
+        if any(map(_UNDOING.search, names)):
             raise ValueError(
-                f"Some of the event types {types[:20]} undo others. Give each a weight, as in "
+                f"Some of the event types {names[:20]} undo others. Give each a weight, as in "
                 "weights={'purchase': 1, 'return': -1}, or event=None to count every row alike."
             )
         return 1.0

@@ -8,7 +8,7 @@ ROLES = ("user", "item", "rating", "timestamp", "event")
 
 
 class Meaning(NamedTuple):
-    role: str  # One of ROLES, or "order" or "other" for a column that is known to play none.
+    role: str  # One of ROLES; "order" or "key" for the id of something else; or "other".
     rank: int  # Of two names for one role the lower wins, as "movie_id" does over "movie".
     kind: str | None
 
@@ -50,24 +50,30 @@ _NAMES = [
     ("timestamp", None, f"({_DEED}|event|rating|created)({_WHEN}|dt){_UNIT}|(time|date|ts){_UNIT}"),
     ("event", None, "(event|action|interaction|behaviou?r)(type|name)?"),
     ("order", None, f"(order|invoice|transaction|basket|receipt|cart){_KEY}?"),
+    ("key", None, "id"),
     (
         "other",
         None,
-        r"id|index|row|.*(price|cost|revenue|year|category|genres?|country|city|brand|description|"
+        r"index|row|.*(price|cost|revenue|year|category|genres?|country|city|brand|description|"
         r"date|timestamp)|age|gender|sex|month|week|day|hour|zip|(lat|long)itude|"
         r"(start|end|update|signup)time",
     ),
 ]
+_LONGEST_NAME = 60
 # Only word breaks tell "store_id" and "storeId" from "paid".
-_LAST_WORD = re.compile(r"(?:[\W_](?i:id|no|code|key|at|zip)|[a-z](?:Id|ID|No|Code|At))$")
+_LAST_WORD = re.compile(r"(?:[\W_](?i:id|no|code|key|at)|[a-z](?:Id|ID|No|Code|At))$")
 
 
 def meaning_of(name: Hashable) -> Meaning | None:
     text, plain = str(name).strip(), _plain(name)
+    if plain.isdecimal() or len(plain) > _LONGEST_NAME:  # Rows of data are asked about too.
+        return None
     for rank, (role, kind, pattern) in enumerate(_NAMES):
         if re.fullmatch(pattern, plain):
             return Meaning(role, rank, kind)
-    return Meaning("other", len(_NAMES), None) if _LAST_WORD.search(text) else None
+    if found := _LAST_WORD.search(text):
+        return Meaning("other" if found[0].lower().endswith("at") else "key", len(_NAMES), None)
+    return None
 
 
 def role_of(name: Hashable) -> str | None:

@@ -10,7 +10,8 @@ from .ids import IdMap, compact
 from .log import RULES, Log
 from .ratings import Ratings
 
-Header, Arrays = dict[str, Any], dict[str, np.ndarray]
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
 
 _TYPES = {"user_codes": np.int32, "item_codes": np.int32, "values": np.float64}
 _EVENTS = "event_"  # Before the names of the log's columns, if merging has changed them.

@@ -76,7 +76,7 @@ def _iso(texts: pd.Series) -> np.ndarray:
 
 
 def _dates(texts: pd.Series, complain: Complain) -> np.ndarray:
-    """Read days and times of day apart: each has few distinct values, and only days are in doubt."""
+    """Read days and clocks apart: each has few distinct values, and only days are in doubt."""
     if re.match(r"\d{4}-\d\d", texts[0]) and not np.isnat(times := _iso(texts)).any():
         return times
     import pyarrow as pa  # It is slow to import.
@@ -190,7 +190,7 @@ def is_duration(value: Any) -> bool:
 def duration_on(times: np.ndarray, name: str, value: Any) -> Any:
     """Return a duration such as "30D" as something that can be added to these times."""
     if isinstance(value, Real) and not is_duration(value) and times.dtype.kind != "M":
-        length = value
+        length: Any = value
     else:
         # pandas reads "3M" as minutes and "30" as nanoseconds, which nobody means.
         is_clear = not (isinstance(value, str) and re.search(r"(\d\s*|\d\s*[mM])$", value))
@@ -208,7 +208,7 @@ def duration_on(times: np.ndarray, name: str, value: Any) -> Any:
 
 
 def moment_on(times: np.ndarray, name: str, value: Any) -> Any:
-    """Return a date, or a number in the log's own unit, as something to compare with these times."""
+    """Return a date, or a number in the log's unit, as something to compare with these times."""
     moment = parse_times([value], lambda _: f"{name}={value!r}")[0]
     if times.dtype.kind == "M" and moment.dtype.kind != "M":
         raise ValueError(f"The times are dates, so {name} must be one, such as '2024-12-01'.")

@@ -30,8 +30,9 @@ class Saveable(Recommender):
     def save(self, path: persistence.FilePath, serving_only: bool = False) -> None:
         """Write the model to one file, which `load` reads. An existing file is replaced whole.
 
-        The file holds every training event and its time. With `serving_only` it holds neither ratings nor
-        seen items, so the loaded model cannot leave those out, update itself or report noise.
+        The file holds every training event and its time. With `serving_only` it holds neither
+        those nor seen items, so the loaded model cannot leave seen items out, update itself or
+        report noise.
         """
         data, catalogue = self.data_, self._catalogue
         if serving_only and self._NEEDS_ROWS:

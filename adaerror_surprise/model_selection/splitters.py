@@ -1,4 +1,4 @@
-"""Ways to split data. Random splits keep a pair's events together; those by time cut between them."""
+"""Splitters. Random ones keep a pair's events together, and those by time cut between them."""
 
 import math
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ class Splitter:
             yield take(train), take(test)
 
     def split_rows(self, ratings: Ratings) -> Masks:
-        """Yield each fold's two parts as masks, over merged rows or if `cuts_events` over events."""
+        """Yield each fold's two parts as masks over the rows, or if `cuts_events` the events."""
         if len(ratings) == 0:
             raise ValueError("There are no rows to split.")
         for train, test in self._masks(ratings):
