@@ -3,15 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .cluster import DaskCluster
 from .data import Ratings, synthetic_ratings
-from .estimators.base import NotFittedError
-from .estimators.saving import load
+from .engine.learner import DivergenceError
+from .estimators.recommender import load
 from .estimators.svd import AdaErrorSVD
 from .estimators.topn import AdaErrorTopN
-from .training.driver import DivergenceError
 
 if TYPE_CHECKING:
+    from sklearn.exceptions import NotFittedError
+
     from . import baselines
+
+AdaErrorSVD.cluster = DaskCluster()
 
 __all__ = [
     "AdaErrorSVD",
@@ -26,6 +30,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name != "baselines":  # They wait for their first use, since SciPy is slow to import.
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(".baselines", __name__)
+    """These wait for their first use, since SciPy and scikit-learn are slow to import."""
+    if name == "NotFittedError":
+        return importlib.import_module("sklearn.exceptions").NotFittedError
+    if name == "baselines":
+        return importlib.import_module(".baselines", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

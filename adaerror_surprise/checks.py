@@ -45,9 +45,15 @@ def check_sizes(name: str, value: Any) -> None:
         check_count(f"Each of {name}", size, 1, 100_000)
 
 
-def check_n_jobs(value: Any) -> None:
-    if value is not None and (not isinstance(value, Integral) or value == 0):
-        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {value!r}.")
+def check_n_jobs(name: str, value: Any) -> None:
+    if not isinstance(value, Integral) or value == 0:
+        raise ValueError(f"{name} must be None or a whole number other than 0, not {value!r}.")
+
+
+def not_fitted(message: str) -> Exception:
+    from sklearn.exceptions import NotFittedError  # scikit-learn is slow to import.
+
+    return NotFittedError(message)
 
 
 def generator_from(random_state: Seed) -> np.random.Generator:

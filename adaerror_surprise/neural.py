@@ -16,15 +16,18 @@ __all__ = ["dense_layers", "generator_for", "torch", "torch_threads"]
 
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """Set PyTorch's threads for a while, and flush the denormals that idle weights decay into."""
-    before = torch.get_num_threads()
+    """Set PyTorch up for a fit, whatever the caller has set, and put that back afterwards."""
+    n_threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
     torch.set_num_threads(count)
-    torch.set_flush_denormal(True)
+    torch.set_default_dtype(torch.float32)
+    torch.set_flush_denormal(True)  # Idle weights decay into them.
     try:
-        yield
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(before)
+        torch.set_default_dtype(dtype)
+        torch.set_num_threads(n_threads)
 
 
 def generator_for(rng: np.random.Generator) -> torch.Generator:

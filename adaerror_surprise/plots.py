@@ -8,7 +8,7 @@ import pandas as pd
 
 from .baselines import RSVD
 from .data import as_ratings
-from .training.step_rules import OPTIMIZERS
+from .learners.ratings.steps import OPTIMIZERS
 
 try:
     from matplotlib import pyplot

@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .checks import check_choice
 from .data import Ratings
 from .data.frames import as_pandas
-from .data.roles import kind_of
+from .data.roles import kind_of, role_of
 from .estimators.svd import AdaErrorSVD
 from .estimators.topn import AdaErrorTopN
+from .learners.ratings.settings import RatingSettings
+from .learners.top_n.settings import TopNSettings
 from .metrics import evaluate
-from .training.settings import RatingSettings
-from .training.topn_settings import TopNSettings
 
 __all__ = ["AdaErrorRanker", "AdaErrorRegressor"]
 
@@ -65,6 +65,12 @@ class _Adapter(BaseEstimator):
             )
         validate_data(self, X, reset=reset, skip_check_array=True)
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, dtype=X.dtype, copy=False)
+        named = [name for name in frame.columns if role_of(name) == "user"]
+        if (self.user_col, self.item_col) == (0, 1) and named and frame.columns[0] not in named:
+            raise ValueError(
+                f"X's first column, {frame.columns[0]!r}, is taken for the user. Give "
+                f"user_col={named[0]!r} or that name, and item_col."
+            )
         return [_column(frame, name, getattr(self, name)) for name in ("user_col", "item_col")]
 
     def __sklearn_tags__(self) -> Tags:
@@ -128,8 +134,10 @@ class AdaErrorRanker(_Adapter, TopNSettings):
         data = self._ratings(X, y, True, "counts" if self.counts else None)
         return self._fit(AdaErrorTopN, data.merged(data.feedback.rule))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: None = None) -> float:
         check_is_fitted(self)
+        if sample_weight is not None:  # A Pipeline passes it when it routes metadata.
+            raise ValueError("A ranking measure weighs every user alike: give no sample_weight.")
         check_choice("include_seen", self.include_seen, (None, True, False))
         test, train, repeats = self._ratings(X, y, False), self.model_.data_, self.include_seen
         if (

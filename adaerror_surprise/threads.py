@@ -5,13 +5,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -39,6 +40,10 @@ class _SerialBlas:
         self._holders = 0
         self._limit: Any = None
 
+    def after_fork(self) -> None:
+        """The thread that held the lock, if any did, is not in the child."""
+        self._lock = threading.Lock()
+
     def hold(self) -> None:
         with self._lock:
             if self._holders == 0:
@@ -53,6 +58,8 @@ class _SerialBlas:
 
 
 _SERIAL_BLAS = _SerialBlas()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_SERIAL_BLAS.after_fork)
 
 
 class Threads:
@@ -70,6 +77,15 @@ class Threads:
         _SERIAL_BLAS.release()
         self._helpers.shutdown(cancel_futures=True)
 
+    def submit(self, work: Callable[..., Result], *arguments: Any) -> "Future[Result]":
+        """Start the work on a helper. Once the main thread has ended there is none, so do it now."""
+        try:
+            return self._helpers.submit(work, *arguments)
+        except RuntimeError:
+            done: Future[Result] = Future()
+            done.set_result(work(*arguments))
+            return done
+
     def each(self, work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
         """Call `work` on every task, in no fixed order."""
         # A cancelled helper lingers in the pool, so it must reach `work` only through this list.
@@ -83,7 +99,7 @@ class Threads:
             finally:
                 queue.clear()  # After an error or Ctrl-C, the other threads take no new task.
 
-        helpers = [self._helpers.submit(drain) for _ in range(min(self.count, len(queue)) - 1)]
+        helpers = [self.submit(drain) for _ in range(min(self.count, len(queue)) - 1)]
         drain()
         for helper in helpers:
             if not helper.cancel():

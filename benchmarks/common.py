@@ -5,6 +5,7 @@ import importlib.resources
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ import numpy as np
 from surprise import AlgoBase, Dataset, accuracy, get_dataset_dir
 
 from adaerror_surprise import Ratings
-from adaerror_surprise.baselines import Popular
-from adaerror_surprise.scoring.scorers import FactorScorer, RowScorer, Scorer
+from adaerror_surprise.baselines.method import RankingMethod
+from adaerror_surprise.learners.fit import Fit
+from adaerror_surprise.models import Factors, Signal
 
 SEEDS = range(10)
 TUNING_SEED = 100  # Settings are chosen on a validation part of this split's training rows.
@@ -78,23 +80,36 @@ def tuning_split(data: Ratings) -> tuple[Ratings, Ratings]:
     return split(split(data, TUNING_SEED)[0], TUNING_SEED)
 
 
-class Scored(Popular):
+class Given(Signal):
+    """A peer's whole matrix of scores."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._matrix = np.array(matrix, np.float32, order="C")
+
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        return self._matrix[users]
+
+    def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return self._matrix[users, items]
+
+
+@dataclass(eq=False, repr=False)
+class Scored(RankingMethod):
     """A peer's scores inside one of our rankers, so that the same code measures both."""
 
-    def given(self, scorer: Scorer) -> "Scored":
-        self._given = scorer
-        return self
+    signal: Signal
 
-    def _scorer(self) -> Any:
-        return self._given
+    def _learn(self, fit: Fit) -> None:
+        self._positives(fit)
+        fit.parts.append(self.signal)
 
 
 def with_factors(train: Ratings, pu: np.ndarray, qi: np.ndarray) -> Scored:
-    return Scored().fit(train).given(FactorScorer(pu.astype(np.float32), qi.astype(np.float32)))
+    return Scored(Factors(pu.astype(np.float32), qi.astype(np.float32))).fit(train)
 
 
 def with_scores(train: Ratings, matrix: np.ndarray) -> Scored:
-    return Scored().fit(train).given(RowScorer(np.array(matrix, np.float32, order="C").__getitem__))
+    return Scored(Given(matrix)).fit(train)
 
 
 def errors(model: AlgoBase, train: Ratings, test: Ratings) -> tuple[float, float]:

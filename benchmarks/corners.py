@@ -23,6 +23,7 @@ from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, load, syntheti
 from adaerror_surprise.cold_start import ItemSelector
 from adaerror_surprise.metrics import evaluate
 from adaerror_surprise.model_selection import GridSearchCV, KFold, UserHoldout, cross_validate
+from adaerror_surprise.models import Noise
 from adaerror_surprise.sklearn import AdaErrorRanker, AdaErrorRegressor
 
 from .als import fit_als, positives
@@ -133,7 +134,12 @@ def model_jobs(data: Ratings, kind: Any) -> Iterator[Job]:
         "a copy",
         lambda: copy.deepcopy(arrays),
     )
-    yield "  `noise_report`", model.noise_report, "a sort", lambda: np.argsort(model._noise)
+    yield (
+        "  `noise_report`",
+        model.noise_report,
+        "a sort",
+        lambda: np.argsort(model.model_[Noise].losses),
+    )
     yield (
         "  `save`",
         lambda: model.save(f"{name}.npz"),

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, baselines
-from adaerror_surprise.estimators.ranker import Ranker
 from adaerror_surprise.metrics import evaluate
 
 from .common import header, load, row, split, timed, tuning_split
 
 DATA, N_SPLITS = ("ml-100k", "ml-1m"), 2
+
+
+def is_ranker(kind: type) -> bool:
+    return "threshold" in kind().get_params()
 
 
 def measure(model: Any, name: str) -> tuple[float, float]:
@@ -22,7 +25,7 @@ def measure(model: Any, name: str) -> tuple[float, float]:
         train, test = split(load(name), seed)
         model.n_jobs = 1
         seconds = timed(functools.partial(model.set_params(random_state=seed).fit, train))[1]
-        scores = evaluate(model, test, "ndcg@10" if isinstance(model, Ranker) else "rmse")
+        scores = evaluate(model, test, "ndcg@10" if is_ranker(type(model)) else "rmse")
         results.append((*scores.values(), seconds))
     return tuple(np.mean(results, axis=0))
 
@@ -42,9 +45,10 @@ def tuned_rsvd(rank: int, name: str) -> float:
 
 def main() -> None:
     header("Model", "Measure", *(f"{name} {what}" for name in DATA for what in ("", "fit", "RSVD")))
-    kinds = [AdaErrorSVD, AdaErrorTopN, *(getattr(baselines, name) for name in baselines.__all__)]
-    for kind in sorted(kinds, key=lambda kind: issubclass(kind, Ranker)):
-        ranks, cells = issubclass(kind, Ranker), []
+    names = [name for name in baselines.__all__ if name not in ("Trending", "BuyAgain")]
+    kinds = [AdaErrorSVD, AdaErrorTopN, *(getattr(baselines, name) for name in names)]
+    for kind in sorted(kinds, key=is_ranker):
+        ranks, cells = is_ranker(kind), []
         for name in DATA:
             score, seconds = measure(kind(), name)
             has_rival = not ranks and hasattr(kind, "n_factors")

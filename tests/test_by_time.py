@@ -121,7 +121,7 @@ def test_ties_move_the_cut_to_the_nearest_or_stop_it():
         (TimeSplit(test_size="-3D"), SHOP["date"], "longer than nothing"),
         (TimeSplit(test_size="900D"), SHOP["date"], "training set empty"),
         (TimeSplit(at="2030-01-01"), SHOP["date"], "test set empty.*2024-04-09"),
-        (TimeSplit(at="01/02/2024"), SHOP["date"], "order of the day"),
+        (TimeSplit(at="01/02/2024"), SHOP["date"], "not clearly a date"),
         (TimeSplit(at=5), SHOP["date"], "times are dates"),
         (TimeSplit(at="2024-03-01", test_size=0.1), SHOP["date"], "must be a duration"),
         (TimeSplit(test_size="30D"), SHOP.index, "plain numbers"),
@@ -253,3 +253,8 @@ def test_our_splitters_keep_events_in_surprises_harness():
     theirs = stock.cross_validate(Trending(), data.to_dataset(), ["mae"], TimeSplit(2, "7D"))
     ours = cross_validate(Trending(), data, ["mae"], TimeSplit(2, "7D"))
     assert ours["test_mae"] == pytest.approx(theirs["test_mae"])
+
+
+def test_a_random_split_has_no_repeats_to_measure():
+    with pytest.warns(UserWarning, match="Split by time"):
+        cross_validate(BuyAgain(), SHOP, "ndcg@10", 2, include_seen=True)

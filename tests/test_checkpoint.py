@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, synthetic_ratings
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, persistence, synthetic_ratings
 from adaerror_surprise.baselines import ERMMA, RSVD, SMA
-from adaerror_surprise.training import search
+from adaerror_surprise.engine import checkpoint, search
+from adaerror_surprise.serving.model_file import state_of
 
 MAKERS = {
     "svd": partial(AdaErrorSVD, 70),
@@ -45,8 +46,9 @@ def test_a_fit_that_dies_every_few_epochs_ends_the_same(name, ratings, tmp_path)
     resumed = make(callback=lambda _, record: ran.append(record["epoch"]))
     resumed.fit(ratings, checkpoint=path)
     assert ran[0] == deaths[-1]
-    for attribute in whole._LAYOUT:
-        assert_array_equal(getattr(resumed, attribute), getattr(whole, attribute))
+    ours, theirs = (state_of(model.model_).arrays for model in (resumed, whole))
+    for attribute in theirs:
+        assert_array_equal(ours[attribute], theirs[attribute])
     pd.testing.assert_frame_equal(*(m.history_.drop(columns="seconds") for m in (resumed, whole)))
     assert not path.exists()
 
@@ -74,6 +76,7 @@ def test_other_files_are_never_overwritten(ratings, split, tmp_path):
         with pytest.raises(ValueError, match="other data, parameters"):
             model.fit(data, checkpoint=path)
     assert path.read_bytes() == before
+    path.unlink()
     AdaErrorSVD(4).fit(ratings).save(path)
     with pytest.raises(ValueError, match="not a checkpoint"):
         AdaErrorSVD(4).fit(ratings, checkpoint=path)
@@ -85,3 +88,22 @@ def test_the_best_epoch_may_wait_on_disk(ratings, monkeypatch):
     in_memory = AdaErrorSVD(4, random_state=0).fit(ratings)
     monkeypatch.setattr(search, "_MOST_KEPT_BYTES", 10)
     assert_array_equal(AdaErrorSVD(4, random_state=0).fit(ratings).pu, in_memory.pu)
+
+
+@pytest.mark.parametrize("name", ["svd", "adam", "top-n"])
+@pytest.mark.parametrize("is_sealed_again", [False, True])
+def test_a_damaged_checkpoint_is_refused(name, is_sealed_again, ratings, tmp_path):
+    make, path = partial(MAKERS[name], random_state=0), tmp_path / "state"
+    fit_until(len(make().fit(ratings).history_) - 1, make(), ratings, path)
+    header, arrays = persistence.read(path, "adaerror_surprise checkpoint")
+    seal = header.pop("seal")
+    for key in [key for key, array in arrays.items() if len(array) > 1]:
+        for damaged in (
+            arrays | {key: arrays[key][:-1]},
+            {k: arrays[k] for k in arrays.keys() - {key}},
+        ):
+            seal = checkpoint._seal(header, damaged) if is_sealed_again else seal
+            persistence.write(path, header | {"seal": seal}, damaged)
+            # With a forged seal, an array that the fit makes late is caught where it is used.
+            with pytest.raises(ValueError, match="damaged|shape" if is_sealed_again else "damaged"):
+                make().fit(ratings, checkpoint=path)

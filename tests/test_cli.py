@@ -13,6 +13,8 @@ from adaerror_surprise.cli import main
 @pytest.fixture
 def run(ratings, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
     ratings.to_frame().to_csv("r.csv", index=False)
 
     def run(line, code=0):
@@ -45,7 +47,8 @@ def test_train_follows_the_data_and_the_options(run):
     ):
         run(f"train r.csv top {options}")
         assert isinstance(load("top"), AdaErrorTopN)
-    assert len(load("top").data_) == 0
+    assert "--include-seen" in run("recommend top 3", code=1)
+    assert len(run("recommend top 3 --include-seen").splitlines()) == 11
 
 
 def test_commands_give_what_the_library_does(run):
@@ -101,6 +104,11 @@ def test_titles_that_match_nothing_get_a_note(run, tmp_path, capsys):
         ("recommend m --history 3=5 7", "no rating"),
         ("recommend m 3 --titles none -o out", "No such file"),
         ("noise m -o m", "overwritten"),
+        ("train r.csv bad.csv", "bad.csv is not a model file"),
+        ("predict m '~/r.csv' -o '~/r.csv'", "overwritten"),
+        ("recommend m --exclude bad.csv", "not a file"),
+        ("recommend m -o x.xlsx", "Cannot write .xlsx"),
+        ("recommend m --history 3=50", "scale is from 1 to 5"),
         ("similar m nothing", "'nothing' is not"),
     ],
 )
@@ -141,7 +149,7 @@ ORDERS = "order_id,customer,sku,description,quantity,order_date\n" + "".join(
 
 
 def test_a_raw_log_goes_to_lists_in_one_command(run, tmp_path, capsys):
-    (tmp_path / "o.csv").write_text(ORDERS)
+    (tmp_path / "o.csv").write_text(ORDERS.replace(",Tea ", ",mailout ", 23))
     assert run("lists o.csv", code=1).endswith("no user. Give --dropna to skip such rows.\n")
     assert main(shlex.split("lists o.csv 3 -n 2 --dropna --titles o.csv --format json")) == 0
     out, err = capsys.readouterr()
@@ -163,3 +171,31 @@ def test_every_reading_option_has_a_flag(run, tmp_path):
         [("ann", '"tea', 6), ("bob", "jam", 1)],
         [6, 7],
     )
+
+
+@pytest.mark.parametrize(
+    ("ending", "reader"),
+    [
+        ("csv", pd.read_csv),
+        ("tsv", pd.read_table),
+        ("parquet", pd.read_parquet),
+        ("jsonl", lambda path: pd.read_json(path, lines=True)),
+    ],
+)
+def test_the_ending_gives_the_format(run, ending, reader):
+    pd.DataFrame({"id": range(200), "title": 'A "b",\tc\nd'}).to_csv("t.csv", index=False)
+    run(f"recommend m -n 2 --titles t.csv -o out.{ending}")
+    expected = load("m").recommend_many(n=2).astype({"user": int, "item": int})
+    written = reader(f"out.{ending}").astype({"user": int, "item": int})
+    pd.testing.assert_frame_equal(written, expected.assign(title='A "b",\tc\nd'), check_dtype=False)
+
+
+def test_an_id_is_no_title(run):
+    pd.DataFrame({"sku": range(200), "maker_id": 7, "sort": "Tea"}).to_parquet("t.parquet")
+    assert "--title among ['maker_id', 'sort']" in run("recommend m 3 --titles t.parquet", code=1)
+    assert run("recommend m 3 --titles t.parquet --title sort").count("Tea") == 10
+
+
+def test_compare_ranks_a_log_by_time(run, tmp_path):
+    (tmp_path / "o.csv").write_text(ORDERS)
+    assert re.search("latest tenth.*NDCG@10.*Trending", run("compare o.csv --dropna"), re.DOTALL)

@@ -1,5 +1,6 @@
 """On a real cluster of two worker processes."""
 
+import copy
 import os
 import pickle
 import time
@@ -61,7 +62,7 @@ def test_it_is_as_accurate_as_one_machine(params, client, folder, parts):
 
 
 def test_no_process_holds_all_the_ratings(model, client):
-    parts = model._catalogue.data.parts
+    parts = model.model_.remote.data.parts
     sizes = client.gather(client.map(len, parts))
     assert (len(model.data_), sum(sizes)) == (0, 100_000)
     assert max(sizes) < 60_000
@@ -83,7 +84,10 @@ def test_the_model_leaves_the_cluster_as_serving_only(model, parts, tmp_path):
     model.save(tmp_path / "model")
     for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert rmse(twin, parts[1]) == rmse(model, parts[1])
-        assert twin.recommend(3) == model.recommend(3, include_seen=True)
+        assert twin.recommend(3, include_seen=True) == model.recommend(3, include_seen=True)
+        with pytest.raises(ValueError, match="serving-only"):
+            twin.recommend(3)
+        assert copy.copy(model).recommend(3) == model.recommend(3)
         assert twin.recommend_for({3: 5}) == model.recommend_for({3: 5})
 
 
@@ -148,3 +152,10 @@ def test_a_killed_worker_costs_only_time(is_replaced, model, client, folder):
         assert_array_equal(fit.result(120).pu, model.pu)
     assert victim not in client.nthreads()
     assert is_replaced or len(client.nthreads()) == 1
+
+
+def test_an_adaptive_cluster_is_made_to_start_a_worker(folder):
+    options = {"n_workers": 0, "processes": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=100)
+        assert AdaErrorSVD(2, 1).fit(folder).data_.n_users > 1900

@@ -29,8 +29,8 @@ def test_each_greedy_question_explains_the_most(ratings):
     answers, chosen = selector._answers, []
     targets = answers.targets(np.arange(ratings.n_items)).toarray()
 
-    def unexplained(items, barred):
-        y = np.delete(targets, barred, axis=1)
+    def unexplained(items, excluded):
+        y = np.delete(targets, excluded, axis=1)
         if not items:
             return len(y) * y.var(axis=0).sum()
         ridge = Ridge(RIDGE).fit(x := answers.features(np.array(items)).toarray().astype(float), y)
@@ -125,7 +125,7 @@ def test_lassonet_ranks_the_candidates(method, ratings):
 @pytest.mark.parametrize("model", [BPR(8, 5), AdaErrorSVD(8, 5)], ids=repr)
 def test_the_completed_matrix_has_raw_scores(model, ratings):
     scores = matrices.completed_scores(
-        model.fit(ratings), np.int32([4]), np.arange(ratings.n_items)
+        model.fit(ratings).model_, np.int32([4]), np.arange(ratings.n_items)
     )
     listed = dict(model.recommend(ratings.users.ids[4], 10**6, include_seen=True))
     assert_allclose(scores[0], [listed[item] for item in ratings.items.ids], atol=1e-5)
@@ -134,11 +134,11 @@ def test_the_completed_matrix_has_raw_scores(model, ratings):
 def test_the_curve_measures_what_recommend_lists(ratings):
     train, test = ratings.take(ratings.user_codes >= 30), ratings.take(ratings.user_codes < 30)
     selectors = [ItemSelector(4, method).fit(train) for method in ("greedy", "popular")]
-    barred, qualities = {*selectors[0].items_, *selectors[1].items_}, []
+    excluded, qualities = {*selectors[0].items_, *selectors[1].items_}, []
     for _, rows in test.to_frame().groupby("user"):
         rated = rows.set_index("item")["rating"]
         answers = {item: rated.get(item) for item in selectors[0].items_}
-        scores = dict(selectors[0].recommend(answers, 10**6, exclude=barred))
+        scores = dict(selectors[0].recommend(answers, 10**6, exclude=excluded))
         scores |= dict.fromkeys(set(rated.index) - set(train.items.ids), -9)
         if any(gains := [rated.get(item, 0) >= train.mean for item in scores]):
             qualities.append(ndcg_score([gains], [list(scores.values())], k=10))

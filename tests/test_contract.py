@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.exceptions
 import surprise
 from numpy.testing import assert_allclose, assert_array_equal
 from quick import quick
@@ -120,7 +121,7 @@ def test_a_seed_gives_the_same_bits_for_any_n_jobs(make):
     assert (estimates(make(random_state=1).fit(data), rows) != one) == is_random
 
 
-def test_fit_starts_afresh_and_leaves_the_trainset_alone(make, split):
+def test_fit_indptr_afresh_and_leaves_the_trainset_alone(make, split):
     needs_no_times(make)
     trainset = split[0].to_dataset().build_full_trainset()
     before = copy.deepcopy((trainset.ur, trainset.ir))
@@ -128,7 +129,7 @@ def test_fit_starts_afresh_and_leaves_the_trainset_alone(make, split):
     assert reused.fit(trainset) is reused
     assert reused.trainset is trainset
     assert estimates(reused, split[1]) == estimates(make().fit(trainset), split[1])
-    assert reused.predict("new", "new")
+    assert reused.predict("new", "new").details["unknown"] == "user and item"
     assert (trainset.ur, trainset.ir) == before
 
 
@@ -173,7 +174,8 @@ def test_use_before_fit(make):
 )
 def test_a_bad_parameter_is_named(make, split, bad):
     (name,) = bad
-    with pytest.raises(ValueError if name in make().get_params() else TypeError, match=name):
+    needs(make, name)
+    with pytest.raises(ValueError, match=f"^{name} must be"):
         make(**bad).fit(split[0])
 
 
@@ -302,3 +304,26 @@ def test_a_subclass_may_override_estimate(model, split):
     prediction = flat.test([("new", 3, 1.0)])[0]
     assert prediction.est == 1
     assert prediction.details["inner"] == ("UKN__new", flat.trainset.to_inner_iid(3))
+
+
+def test_exclusions_of_another_shape_are_honoured_or_refused(model):
+    first, rest = model.recommend(3, 2), model.recommend(3, 12)[2:]
+    for given in (first, dict(first), pd.Series(dict(first)), pd.Series(list(dict(first)))):
+        assert model.recommend(3, exclude=given) == rest
+        assert model.recommend(3, candidates=given) == first
+    for given in ({3: [97]}, model.recommend_many([3]), [(3, 97)], [[3, 97]]):
+        for name in ("exclude", "candidates"):
+            with pytest.raises((TypeError, ValueError), match=r"list|items"):
+                model.recommend_many([3], **{name: given})
+
+
+def test_a_model_has_just_the_methods_that_work(model):
+    jobs = {"similar_items": [5], "recommend_for": [{5: 4}], "noise_report": []}
+    for name in filter(partial(hasattr, model), jobs):
+        assert len(getattr(model, name)(*jobs[name])) > 0
+    assert hasattr(model, "similar_items") == hasattr(model, "qi")
+
+
+def test_scikit_learn_catches_an_unfitted_model(make):
+    with pytest.raises(sklearn.exceptions.NotFittedError):
+        make().recommend(1)

@@ -158,6 +158,7 @@ def test_names_give_roles(read, header, row, expected):
         ("a,b,c,d", r"user= among \['a', 'b', 'c', 'd'\]"),
         ("user,item,y,timestamp", r"rating= among \['y'\], or give rating=None"),
         ("user,order_id,rating", "item="),
+        ("user,item,created_at,order_purchase_timestamp", "could each be the timestamp"),
         ("user,item,plays,quantity", "'plays' and 'quantity' could each be"),
     ],
 )
@@ -286,3 +287,17 @@ def test_the_kernels_of_the_log_agree_with_numpy(rows, earliest, timed):
         ordering.number_by_appearance(users, 4), pd.factorize(users), strict=True
     ):
         assert_array_equal(ours, theirs)
+
+
+def test_codes_that_would_crash_a_kernel_are_refused():
+    data = Ratings.from_frame(FRAME)
+    with pytest.raises(ValueError, match="read-only"):
+        data.user_codes[0] = 10**7
+    data.user_codes.base[0] = 10**7
+    with pytest.raises(ValueError, match="not there"):
+        AdaErrorSVD().fit(data)
+
+
+def test_the_adapters_do_not_take_an_order_for_the_user():
+    with pytest.raises(ValueError, match="user_col='customer'"):
+        AdaErrorRegressor().fit(pd.DataFrame({"invoice": [1], "sku": [2], "customer": [3]}), [4])

@@ -47,5 +47,5 @@ def test_a_reproduction_reports_and_resumes(run, script, monkeypatch):
     printed = run(script, *arguments)
     (table,) = Path("results/r.csv").glob("*.csv")
     assert pd.read_csv(table).iloc[-1].notna().sum() > 1
-    monkeypatch.setattr("adaerror_surprise.estimators.base.Estimator._refit", None)
+    monkeypatch.setattr("adaerror_surprise.estimators.base.Estimator.fit", None)
     assert run(script, *arguments) == printed

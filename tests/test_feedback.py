@@ -109,7 +109,7 @@ def test_event_types_take_weights():
     expected = CLICKS["type"].map({"view": 0.1, "buy": 5}).groupby([CLICKS.user, CLICKS.item]).sum()
     assert data.kind == "events"
     assert {row[:2]: row[2] for row in data} == pytest.approx(expected.to_dict())
-    orders = pd.DataFrame({"user": 1, "item": 2, "qty": [5, 2], "action": ["buy", "return"]})
+    orders = pd.DataFrame({"user": 1, "item": 2, "qty": [5, 2], "type": ["buy", "return"]})
     assert list(Ratings.from_frame(orders, weights={"buy": 1, "return": -1})) == [(1, 2, 3)]
     for options, message in (
         ({}, "undo others"),
@@ -201,3 +201,18 @@ def test_the_rankers_score_is_steady_on_repeated_events():
     assert np.ptp(scores) < 0.1 < 0.5 < scores.min()
     ranker = AdaErrorRanker(16, random_state=0, include_seen=False).fit(X[:1000])
     assert ranker.score(X[1000:]) == evaluate(ranker.model_, pd.DataFrame(X[1000:]))["ndcg@10"]
+
+
+def test_later_rows_are_read_as_the_first_were(tmp_path):
+    log = CLICKS.rename(columns={"user": "who"}).assign(quantity=3)
+    later = pd.DataFrame({"who": 999, "item": [1, 2], "type": ["view", "buy"], "quantity": 7})
+    for options, expected in (
+        ({"weights": {"view": 0, "buy": 5}}, [0, 35]),
+        ({"weights": {"view": 0, "buy": 5}, "rating": None}, [0, 5]),
+        ({"kind": "events"}, [1, 1]),
+    ):
+        AdaErrorTopN(2, 1).fit(Ratings.from_frame(log, "who", **options)).save(tmp_path / "model")
+        model = load(tmp_path / "model")
+        assert model.partial_fit(later).data_.values[-2:].tolist() == expected
+    with pytest.raises(ValueError, match="are counts, but the model was fitted on events"):
+        model.partial_fit(Ratings.from_frame(later, "who"))

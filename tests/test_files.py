@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adaerror_surprise import Ratings
-from adaerror_surprise.data import files
+from adaerror_surprise.data.io import files
 
 ROWS = [("007", "NA", 4.0), ("7", "034545104X", 2.5), ("9007199254740993", "NA", 5.0)]
 BODY = "007,NA,4\n7,034545104X,2.5\n9007199254740993,NA,5\n"
@@ -117,7 +117,7 @@ def test_a_first_row_of_text_is_never_dropped_silently(read):
         (CLEAN + "1,2,3,5\n", "Line 5 .* more than 3 fields"),
         (CLEAN + '1,2,"1,234"\n', "Line 5 .*decimal="),
         (CLEAN + '1,"2,3\n4,5,1\n6,7,1\n', "Line 5|LINE 5|Line: 5"),
-        (CLEAN + CLEAN, "Line 5 .*'rating'"),
+        (CLEAN + CLEAN, "Line 5 .*repeats the header"),
         ("1,2,bad\n" + BODY, "Line 1 .*'bad'"),
         ("1,2\n" + BODY, "Line 1 .* no rating"),
         ("", "empty"),
@@ -233,13 +233,22 @@ def test_an_unused_field_may_be_huge(read):
     [
         ("0,7,50,4\n1,8,50,3\n", "row numbers.*user=1", {"user": 1, "item": 2, "rating": 3}),
         ("0,1,2\n7,50,4\n8,50,3\n", "header=False or header=True", {"header": True}),
-        ('"user" "item" "rating"\n"1" 7 50 4\n"2" 8 50 3\n', "Line 2 .*row numbers", None),
+        ("user item rating\n1 7 50 4\n2 8 50 3\n", "Line 2 .*row numbers", None),
     ],
 )
 def test_row_and_column_numbers_are_not_data(read, text, message, options):
     with pytest.raises(ValueError, match=message):
         read(text)
     assert options is None or list(read(text, **options)) == [("7", "50", 4), ("8", "50", 3)]
+
+
+def test_rs_row_numbers_are_left_out(read):
+    assert list(read('"user" "item" "rating"\n"1" 7 50 4\n')) == [("7", "50", 4)]
+
+
+def test_feather(tmp_path):
+    pd.DataFrame(ROWS, columns=["user", "item", "rating"]).to_feather(tmp_path / "r.feather")
+    assert list(Ratings.from_file(tmp_path / "r.feather")) == ROWS
 
 
 def test_ids_that_look_like_names_are_data(read):
@@ -323,9 +332,9 @@ def test_dropna_skips_incomplete_rows_and_says_so(read):
         read(text + "7,c,many,9\n", dropna=True)
 
 
-@pytest.mark.parametrize("gap", ["NA", "NULL", r"\N", "nan"])
+@pytest.mark.parametrize("gap", ["NA", "NULL", r"\N", "nan", "guest", "(not set)"])
 def test_a_word_for_a_gap_is_no_customer(read, gap):
-    text = "".join(f"{user},tea,1\n" for user in [*range(100, 130), gap])
+    text = "".join(f"{user},tea,1\n" for user in [*range(100, 129), "C129", gap])
     with pytest.raises(ValueError, match=r"Line 31 .* no user.*dropna"):
         read(text)
     with pytest.warns(UserWarning, match="1 of 31"):

@@ -11,13 +11,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PlainSgd
 
 from adaerror_surprise import kernels
+from adaerror_surprise.engine import schedule as schedule_module
+from adaerror_surprise.engine import sgd as sgd_module
+from adaerror_surprise.engine.adjacency import Adjacency
+from adaerror_surprise.engine.schedule import build_schedule
+from adaerror_surprise.engine.sgd import Sgd, Side, Step
 from adaerror_surprise.kernels import picking
 from adaerror_surprise.threads import Threads
-from adaerror_surprise.training import schedule as schedule_module
-from adaerror_surprise.training import sgd as sgd_module
-from adaerror_surprise.training.partners import Partners
-from adaerror_surprise.training.schedule import build_schedule
-from adaerror_surprise.training.sgd import Sgd, Side, Step
 
 STEPS = [
     Step("constant", 0.02),
@@ -165,7 +165,7 @@ def test_sum_rows(instruction_set, width):
     np.add.at(matrix, (rows, partners), 1)
     source, scales = rng.standard_normal((20, width), np.float32), rng.random(33, np.float32)
     out = np.full((33, width), np.nan, np.float32)
-    Partners(rows, partners, 33).sum(source, scales, out, Threads(2))
+    Adjacency(rows, partners, 33).sum(source, scales, out, Threads(2))
     assert_allclose(out, scales[:, None] * (matrix @ source), atol=1e-5)
 
 

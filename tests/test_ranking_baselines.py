@@ -129,9 +129,9 @@ def test_the_bpr_kernel_follows_its_equations(k, biased):
 def negatives(adaptive=None):
     """The shares drawn for 20,000 users who have items 0 and 9, from the pool of items 0 to 5."""
     users = np.arange(20_000, dtype=np.int32)
-    starts, members = 2 * np.arange(20_001, dtype=np.int32), np.tile(np.int32([0, 9]), 20_000)
+    indptr, indices = 2 * np.arange(20_001, dtype=np.int32), np.tile(np.int32([0, 9]), 20_000)
     places = np.minimum(np.arange(10, dtype=np.int32), 6)
-    triples = sampling.draw_triples(starts, members, users, places, 6, 1, adaptive)
+    triples = sampling.draw_triples(indptr, indices, users, places, 6, 1, adaptive)
     assert len(np.unique(triples[:, 0])) == len(triples) > 19_900
     assert_array_equal(triples[:, 1], 0)
     return np.bincount(triples[:, 2], minlength=6) / len(triples)

@@ -11,9 +11,12 @@ from adaerror_surprise import Ratings, synthetic_ratings
 from adaerror_surprise.baselines import BPMF, DFC, ERMMA, GSMF, LLORMA, RSVD, SMA, WEMAREC, ItemKNN
 from adaerror_surprise.baselines.bpmf import draw_prior
 from adaerror_surprise.baselines.coclustering import cocluster
+from adaerror_surprise.learners.fit import Fit
+from adaerror_surprise.learners.ratings.learner import RatingLearner
+from adaerror_surprise.learners.ratings.steps import Optimizer
 from adaerror_surprise.metrics import evaluate
+from adaerror_surprise.models import Biases, Draws, LocalFactors
 from adaerror_surprise.threads import Threads
-from adaerror_surprise.training.rating_learner import RatingLearner
 
 
 def rmse(model, test):
@@ -43,14 +46,16 @@ def test_bpmf_deviations_are_calibrated(split):
     errors = (truths - model.predict_many(users, items, clip=False)) / deviations
     assert errors.std() == pytest.approx(1, abs=0.06)
     counts = np.bincount(split[0].item_codes)[split[0].items.codes(items)]
-    assert deviations[counts < 15].mean() > deviations[counts > 100].mean() > model.noise_std_dev_
+    assert (
+        deviations[counts < 15].mean() > deviations[counts > 100].mean() > model.model_[Draws].noise
+    )
     assert model.predict_std(["new"], ["new"]) > deviations.mean()
 
 
 def test_bpmf_keeps_and_limits_its_draws(split):
     model = BPMF(3, 20, n_draws=4, noise_std_dev=0.5).fit(split[0])
-    assert (model.n_draws_, model.pu.shape[1]) == (4, 4 * 5)
-    assert model.noise_std_dev_ == pytest.approx(0.5)
+    assert (model.model_[Draws].count, model.pu.shape[1]) == (4, 4 * 5)
+    assert model.model_[Draws].noise == pytest.approx(0.5)
     with pytest.raises(ValueError, match=r"GB.*n_draws"):
         BPMF(1000, 10**6, n_draws=10**6).fit(split[0])
 
@@ -79,12 +84,13 @@ def test_llorma_is_a_kernel_mean_of_local_models(split, monkeypatch):
     members, fit = [], LLORMA._members
     monkeypatch.setattr(LLORMA, "_members", lambda *args: members.extend(fit(*args)) or members)
     model = LLORMA(4, 5, n_anchors=3, bandwidth=0.6, random_state=0).fit(split[0])
-    assert_allclose(model.user_kernels_.max(axis=0), 0.75, atol=1e-4)
-    weights = np.einsum("ut,it->tui", model.user_kernels_, model.item_kernels_)
+    part = model.model_[LocalFactors]
+    assert_allclose(part.kernels.pu.max(axis=0), 0.75, atol=1e-4)
+    weights = np.einsum("ut,it->tui", part.kernels.pu, part.kernels.qi)
     total, reached = weights.sum(axis=0), weights.sum(axis=0) > 1e-4
     local = np.array([pu @ qi.T for pu, qi in members])
     users, items = np.indices(split[0].shape, np.int32)
-    found = model._interactions(users.ravel(), items.ravel()).reshape(total.shape)
+    found = part.pair_scores(users.ravel(), items.ravel()).reshape(total.shape)
     assert 0 < reached.mean() < 1
     assert_allclose(
         found[reached], (weights * local).sum(axis=0)[reached] / total[reached], atol=1e-4
@@ -137,13 +143,16 @@ def test_wemarec_takes_continuous_and_negative_ratings(split):
 def test_sma_weighs_hard_ratings_more(split):
     train, rng = split[0], np.random.default_rng(0)
     model = SMA(8, 10, n_subsets=1, easy_share=1, random_state=0)
-    sgd = RatingLearner(train, model, ("sgd", 0), rng, Threads(1)).sgd
-    weights = sgd.schedule.unsort(model._weigher(train, rng)(sgd, 0))
+    fit = Fit(train, rng, Threads(1))
+    sgd = RatingLearner(fit, model, Optimizer("sgd")).sgd
+    weights = sgd.schedule.unsort(model._weigher(fit)(sgd, 0))
     errors, hard = sgd.schedule.unsort(sgd.errors(slice(None))), weights > weights.min()
     whole, subset = (np.sqrt(np.mean(part**2)) for part in (errors, errors[hard]))
     assert_allclose(np.unique(weights), [1 / whole, 1 / whole + 1 / (2 * subset)], rtol=1e-4)
     fitted = RSVD(8, 10, reg_all=0.12).fit(train)
-    misses = np.abs(train.values - fitted._estimates(train.user_codes, train.item_codes))
+    misses = np.abs(
+        train.values - fitted.model_.blend.pair_scores(train.user_codes, train.item_codes)
+    )
     assert misses[hard].mean() > 2 * misses[~hard].mean()
 
 
@@ -166,7 +175,7 @@ def test_item_knn_agrees_with_surprise(split):
     ours = ItemKNN(10, shrinkage=20).fit(split[0])
     options = {"name": "pearson_baseline", "user_based": False, "shrinkage": 20}
     theirs = surprise.KNNBaseline(10, sim_options=options, verbose=False)
-    biases = ours.bu + ours._level - split[0].mean, ours.bi
+    biases = ours.bu + ours.model_[Biases].level - split[0].mean, ours.bi
     theirs.compute_baselines = lambda: biases
     expected = [prediction.est for prediction in theirs.fit(split[0].to_trainset()).test(split[1])]
     assert_allclose([prediction.est for prediction in ours.test(split[1])], expected, atol=1e-4)

@@ -3,15 +3,19 @@ import os
 import pickle
 import subprocess
 import sys
+import uuid
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import surprise
+from quick import quick
 
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, baselines, load, persistence
 from adaerror_surprise.baselines import RSVD
+from adaerror_surprise.metrics import evaluate
 
 KEPT = Path(__file__).parent / "saved"
 
@@ -39,9 +43,9 @@ def test_a_loaded_model_is_the_same(model, path, split):
 
 
 def test_ids_keep_their_types(tmp_path):
-    ids = [7, "8", "007", "é\0\n", 2**70, 1.5, ("a", (1, 2))]
+    ids = [7, "8", "007", "é\0\n", 2**70, 1.5, ("a", (1, 2)), Decimal("2.50"), uuid.UUID(int=1)]
     model = AdaErrorSVD(callback=lambda *_: None, random_state=np.random.default_rng(0))
-    model.fit(Ratings.from_arrays(ids, range(7), range(7))).save(tmp_path / "m")
+    model.fit(Ratings.from_arrays(ids, range(9), range(9))).save(tmp_path / "m")
     assert repr(list(load(tmp_path / "m").data_)) == repr(list(model.data_))
     with pytest.raises(ValueError, match="Timestamp"):
         model.fit([(pd.Timestamp(0), 1, 1)]).save(tmp_path / "m")
@@ -50,15 +54,25 @@ def test_ids_keep_their_types(tmp_path):
 def test_a_serving_only_file_holds_no_rows(model, path, split):
     model.save(small := path.with_name("small"), serving_only=True)
     with np.load(small) as archive:
-        assert max(map(len, (archive[name] for name in ("values", "item_codes", "noise")))) == 0
+        assert len(archive["values"]) == len(archive["item_codes"]) == 0
+        assert "Noise.losses" not in archive
     loaded = pickle.loads(pickle.dumps(load(small)))
     assert small.stat().st_size < path.stat().st_size / 3
-    assert loaded.recommend(3) == model.recommend(3, include_seen=True)
+    seen = [item for user, item, _ in split[0] if user == 3]
+    assert loaded.recommend(3, exclude=seen) == model.recommend(3)
+    assert loaded.recommend(3, include_seen=True) == model.recommend(3, include_seen=True)
+    assert evaluate(loaded, split[1], seen=split[0]) == evaluate(model, split[1])
     assert loaded.recommend("new") == model.recommend("new")
     assert loaded.recommend_for({3: 5}) == model.recommend_for({3: 5})
     if not isinstance(model, AdaErrorTopN):
         assert loaded.test(split[1]) == model.test(split[1])
-    for job in (loaded.noise_report, lambda: loaded.partial_fit(split[1])):
+    for job in (
+        loaded.noise_report,
+        loaded.recommend_many,
+        lambda: loaded.recommend(3),
+        lambda: evaluate(loaded, split[1]),
+        lambda: loaded.partial_fit(split[1]),
+    ):
         with pytest.raises(ValueError, match="serving-only"):
             job()
     assert loaded.fit(split[0]).recommend(3) == model.recommend(3)
@@ -99,8 +113,8 @@ def test_truncated_damaged_and_foreign_files(model, path):
     [
         ("item_codes", lambda codes: codes + 10**6),
         ("user_codes", lambda codes: codes - 1),
-        ("qi", lambda factors: factors[:-1]),
-        ("pu", lambda factors: factors[:, :-1]),
+        ("Factors.qi", lambda factors: factors[:-1]),
+        ("Factors.pu", lambda factors: factors[:, :-1]),
         ("values", lambda values: values[:5]),
     ],
 )
@@ -175,9 +189,62 @@ def test_other_pickles_of_0_3_0_still_open():
 
 def test_a_model_of_a_later_release(path):
     header, arrays = persistence.read(path)
-    persistence.write(path, header | {"class": "Oracle"}, arrays)
-    with pytest.raises(ValueError, match=r"Oracle.*Upgrade"):
-        load(path)
+    for change in ({"class": "Oracle"}, {"parts": [*header["parts"], "Oracle"]}):
+        persistence.write(path, header | change, arrays)
+        with pytest.raises(ValueError, match=r"Oracle.*Upgrade"):
+            load(path)
+
+
+def test_any_flipped_bit_gets_our_message(tmp_path):
+    AdaErrorSVD(2).fit([(1, 1, 1), (2, 2, 5)]).save(path := tmp_path / "model")
+    whole, expected = path.read_bytes(), load(path).recommend(1)
+    for at in range(0, len(whole), 11):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
+        try:
+            outcome = load(path).recommend(1)
+        except ValueError as error:
+            outcome = str(error)
+        assert outcome == expected or "damaged" in outcome
+
+
+@pytest.mark.parametrize("name", sorted(set(baselines.__all__) - {"Trending"}))
+def test_every_array_of_every_part_is_checked(name, split, tmp_path):
+    quick(name).fit(split[0].take(np.arange(600))).save(path := tmp_path / "model")
+    header, arrays = persistence.read(path)
+    for key, array in arrays.items():
+        shorter = [arrays | {key: array[:-1]}] if array.ndim else []
+        for damaged in (*shorter, {other: arrays[other] for other in arrays.keys() - {key}}):
+            np.savez(
+                path.with_suffix(".npz"),
+                header=np.frombuffer(json.dumps(header).encode(), np.uint8),
+                **damaged,
+            )
+            with pytest.raises(ValueError, match="damaged"):
+                load(path.with_suffix(".npz"))
+
+
+def test_a_model_overwrites_only_a_model(model, path):
+    path.write_bytes(path.read_bytes()[:999])
+    model.save(path)
+    path.write_text("user,item\n1,2\n")
+    with pytest.raises(ValueError, match="not a model file, and would be overwritten"):
+        model.save(path)
+    assert path.read_text() == "user,item\n1,2\n"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It needs kill -9.")
+def test_the_next_save_clears_a_killed_one_but_not_a_running_one(model, tmp_path):
+    script = (
+        "import os, adaerror_surprise as a; os.fsync = lambda _: os.kill(os.getpid(), 9);"
+        "a.AdaErrorSVD().fit([(1, 1, 1)]).save('killed')"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 1
+    with persistence.replacing(tmp_path / "running") as file:
+        file.write(b"half")
+        file.flush()
+        model.save(tmp_path / "model")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "running"]
 
 
 def test_scipy_and_the_baselines_wait_until_a_file_needs_them(split, tmp_path):

@@ -10,8 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, kernels
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, baselines, kernels
 from adaerror_surprise.metrics import evaluate
+from adaerror_surprise.models import FoldIn
 
 
 @pytest.fixture(scope="module", params=[AdaErrorSVD, AdaErrorTopN])
@@ -36,17 +37,17 @@ def quality(model, test):
 
 def test_the_row_solver_solves_the_normal_equations(instruction_set):
     rng = np.random.default_rng(0)
-    starts, members = np.int32([0, 3, 3, 50]), rng.integers(20, size=50, dtype=np.int32)
+    indptr, indices = np.int32([0, 3, 3, 50]), rng.integers(20, size=50, dtype=np.int32)
     targets, weights = rng.standard_normal(50, np.float32), rng.random(50, np.float32)
     features, priors = (rng.standard_normal((n, 32), np.float32) for n in (20, 3))
     penalties, rows = 1 + rng.random((3, 32), np.float32), priors.copy()
     kernels.vectorised.solve_rows(
-        starts, members, targets, weights, features, penalties, rows, rows
+        indptr, indices, targets, weights, features, penalties, rows, rows
     )
     for n in range(3):
-        own = slice(*starts[n : n + 2])
-        weighted = features[members[own]].T * weights[own]
-        matrix = weighted @ features[members[own]] + np.diag(penalties[n])
+        own = slice(*indptr[n : n + 2])
+        weighted = features[indices[own]].T * weights[own]
+        matrix = weighted @ features[indices[own]] + np.diag(penalties[n])
         exact = np.linalg.solve(matrix, weighted @ targets[own] + penalties[n] * priors[n])
         assert_allclose(rows[n], exact, atol=5e-3)
 
@@ -77,8 +78,11 @@ def test_recommend_for_takes_recommends_options(model):
 
 def test_a_history_may_be_pairs_or_a_series(model):
     history = {3: 5, 7: 1}
-    for form in (list(history.items()), pd.Series(history).rename_axis("item")):
+    series = pd.Series(history)
+    for form in (list(history.items()), series, series.rename_axis("item"), series.rename("stars")):
         assert model.recommend_for(form) == model.recommend_for(history)
+    with pytest.raises(ValueError, match="Both the index and the values"):
+        model.recommend_for(series.rename("x"))
 
 
 def test_repeated_events_in_a_history_are_counted(ratings):
@@ -163,7 +167,7 @@ def test_a_failed_or_interrupted_update_changes_nothing(model, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(type(model), "_losses", interrupt)
+    monkeypatch.setattr(type(model.model_.find(FoldIn)), "losses", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.partial_fit([(3, 4, 5.0), ("new", 5, 1.0)])
     assert pickle.dumps(model) == before
@@ -192,7 +196,12 @@ def test_many_threads_may_read_at_once(model, fitted):
 
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(read, [model] * 200, range(200)))
-    assert results == [read(fitted, user) for user in range(200)]
+    for (lists, prediction), user in zip(results, range(200), strict=True):
+        alone = read(fitted, user)  # BLAS rounds differently on one thread than on several.
+        assert [dict(each) for each in lists] == [
+            pytest.approx(dict(a), abs=1e-5) for a in alone[0]
+        ]
+        assert prediction == alone[1]
 
 
 def test_the_noise_report_finds_false_ratings(ratings):
@@ -223,7 +232,7 @@ def test_the_all_cells_model_serves_but_does_not_update(split):
 
 
 def test_lists_go_to_parquet_in_parts(split, tmp_path, monkeypatch):
-    monkeypatch.setattr("adaerror_surprise.estimators.recommender._ROWS_PER_FILE", 500)
+    monkeypatch.setattr("adaerror_surprise.serving.lists._ROWS_PER_FILE", 500)
     model = AdaErrorSVD(4).fit(split[0])
     for users, n_files in ((None, 3), ([3, 5], 1)):
         model.recommend_many(users, 5, to_parquet=(folder := tmp_path / str(n_files)))
@@ -237,7 +246,7 @@ def test_lists_go_to_parquet_in_parts(split, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", [AdaErrorSVD, AdaErrorTopN])
 def test_a_long_row_moves_only_by_what_changed(kind, split, monkeypatch):
-    monkeypatch.setattr("adaerror_surprise.estimators.updates._SHORT_ROW", 0)
+    monkeypatch.setattr("adaerror_surprise.serving.updates._SHORT_ROW", 0)
     model = kind(8, random_state=0).fit(split[0])
     top = split[0].to_frame()["item"].mode()[0]
     user, item, rating = next(row for row in split[0] if row[1] == top and row[2] > 3)
@@ -249,3 +258,49 @@ def test_a_long_row_moves_only_by_what_changed(kind, split, monkeypatch):
         assert (
             model.partial_fit([(user, item, 1)]).predict(user, item, clip=False).est < before - 0.02
         )
+
+
+def test_a_rating_off_the_scale_is_refused(split):
+    model = AdaErrorSVD(4).fit(split[0])
+    with pytest.raises(ValueError, match="rating 50, but the model's scale is from 1 to 5"):
+        model.recommend_for({3: 4, 7: 50})
+
+
+@pytest.mark.parametrize("kind", [AdaErrorSVD, AdaErrorTopN, baselines.WRMF])
+@pytest.mark.parametrize("way", ["in place", "through a view", "as float64"])
+def test_written_factors_leave_nothing_stale(kind, way, split):
+    def answers(model):
+        lists = model.similar_items(5), model.recommend_for({5: 4, 7: 2}), model.recommend(3)
+        return [*lists, model.predict(3, 5)]
+
+    model = kind(8, random_state=0).fit(split[0])
+    held, before = model.qi, answers(model)
+    if way == "in place":
+        model.qi *= 0.1
+    elif way == "through a view":
+        held[:] *= 0.1
+    else:
+        model.pu, model.qi = model.pu.astype(float), np.asfortranarray(held * 0.1, float)
+    assert answers(model) == answers(pickle.loads(pickle.dumps(model))) != before
+    assert dict(model.similar_items(5)) == pytest.approx(dict(before[0]), abs=1e-5)
+    with pytest.raises(ValueError, match="qi must have the shape"):
+        model.qi = model.qi[:-1]
+
+
+def test_written_biases_count_at_once(split):
+    model = AdaErrorSVD(4, random_state=0).fit(split[0])
+    (item, score), newcomer = model.recommend(3, 1)[0], model.recommend_for({5: 4})
+    model.bu = model.bu + 1
+    model.bi[model.trainset.to_inner_iid(item)] += 2
+    model.bi[model.trainset.to_inner_iid(5)] -= 2
+    assert model.recommend(3, 1)[0][1] == pytest.approx(score + 3)
+    assert model.predict(3, item, clip=False).est == pytest.approx(score + 3)
+    assert model.recommend_for({5: 4}) == pickle.loads(pickle.dumps(model)).recommend_for({5: 4})
+    assert model.recommend_for({5: 4}) != newcomer
+
+
+def test_ids_of_mixed_types_go_to_parquet_as_text(tmp_path):
+    model = baselines.Popular().fit([(1, 10), ("ann", "tea"), (2, 10)])
+    model.recommend_many(n=1, to_parquet=tmp_path / "lists")
+    written = pd.read_parquet(tmp_path / "lists")[["user", "item"]].to_numpy().tolist()
+    assert written == [["1", "tea"], ["ann", "10"], ["2", "tea"]]

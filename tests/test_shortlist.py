@@ -6,7 +6,7 @@ from adaerror_surprise import AdaErrorSVD, synthetic_ratings
 from adaerror_surprise.metrics import evaluate
 from adaerror_surprise.scoring import ranks
 from adaerror_surprise.scoring import shortlist as shortlist_module
-from adaerror_surprise.scoring.scorers import FactorScorer
+from adaerror_surprise.scoring.scorers import FactorForm
 from adaerror_surprise.scoring.shortlist import Seen, Shortlist
 
 N_USERS, N_ITEMS = 150, 300
@@ -39,13 +39,13 @@ def test_lists_equal_a_sort_of_all_scores(instruction_set, monkeypatch, kind, k,
     rng = np.random.default_rng(0)
     pu, qi, biases = factors(kind, k, rng)
     has_seen = rng.random((N_USERS, N_ITEMS)) < rng.random((N_USERS, 1))
-    starts = np.append(0, has_seen.sum(1)).cumsum(dtype=np.int32)
+    indptr = np.append(0, has_seen.sum(1)).cumsum(dtype=np.int32)
     users = rng.integers(N_USERS, size=200, dtype=np.int32)
     rows = np.where(rng.random(200) < 0.9, users, np.int32(-1))
     allowed = rng.random(N_ITEMS) < allowed_share
 
-    shortlist = Shortlist(FactorScorer(pu, qi, bi=biases), users, np.flatnonzero(allowed))
-    seen = Seen(rows, starts, has_seen.nonzero()[1].astype(np.int32))
+    shortlist = Shortlist(FactorForm(pu, qi, bi=biases), users, np.flatnonzero(allowed))
+    seen = Seen(rows, indptr, has_seen.nonzero()[1].astype(np.int32))
     best, scores = shortlist.arrange().best(users, n, seen)
 
     plain = pu[users].astype(float) @ qi.T + biases
@@ -66,7 +66,7 @@ def wide():
 @pytest.mark.parametrize("options", [{}, {"include_seen": True}, {"exclude": range(0, 900, 2)}])
 def test_many_lists_equal_single_ones(wide, options):
     model, data = wide
-    assert Shortlist.if_faster(model._scorer(), np.arange(650), 5, None)
+    assert Shortlist.if_faster(model.model_.blend.factor_form(), np.arange(650), 5, None)
     users = ["nobody", *data.users.ids.tolist()]
     table = model.recommend_many(users, 5, **options)
     single = [pair for user in users for pair in model.recommend(user, 5, **options)]
@@ -90,4 +90,4 @@ def test_measures_from_lists_equal_those_from_whole_ranks(wide, monkeypatch, inc
 def test_factors_that_have_no_bound_are_scored_plainly(wide, value):
     qi = wide[0].qi.copy()
     qi[3, 3] = value
-    assert Shortlist.if_faster(FactorScorer(wide[0].pu, qi), np.arange(650), 5, None) is None
+    assert Shortlist.if_faster(FactorForm(wide[0].pu, qi), np.arange(650), 5, None) is None

@@ -12,9 +12,9 @@ from surprise.model_selection import GridSearchCV, KFold, RandomizedSearchCV
 
 from adaerror_surprise import AdaErrorSVD, DivergenceError, Ratings, synthetic_ratings
 from adaerror_surprise.baselines import RSVD
+from adaerror_surprise.engine.schedule import build_schedule
+from adaerror_surprise.learners.ratings.steps import OPTIMIZERS
 from adaerror_surprise.threads import Threads
-from adaerror_surprise.training.schedule import build_schedule
-from adaerror_surprise.training.step_rules import OPTIMIZERS
 
 
 def rmse(model, train, test):

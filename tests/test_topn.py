@@ -5,14 +5,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import loss_and_pull, visiting_order
 from surprise.model_selection import GridSearchCV, KFold
 
-from adaerror_surprise import AdaErrorTopN, DivergenceError, Ratings, synthetic_ratings
+from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, DivergenceError, Ratings, synthetic_ratings
+from adaerror_surprise.engine.adjacency import Adjacency
+from adaerror_surprise.engine.schedule import build_schedule
+from adaerror_surprise.engine.spectral import truncated_svd
+from adaerror_surprise.learners.top_n import constants, lone_rows
+from adaerror_surprise.learners.top_n.settings import LOSSES
 from adaerror_surprise.metrics import ndcg_at
+from adaerror_surprise.models import Noise, Positives
 from adaerror_surprise.threads import Threads
-from adaerror_surprise.training import lone_rows
-from adaerror_surprise.training.partners import Partners
-from adaerror_surprise.training.schedule import build_schedule
-from adaerror_surprise.training.spectral import truncated_svd
-from adaerror_surprise.training.topn_settings import LOSSES, Positives
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +84,7 @@ def test_the_default_takes_adaerror_steps(split):
 
 def test_truncated_svd_finds_the_leading_triplets(ratings):
     rows = ratings.user_codes, ratings.item_codes
-    partners = [Partners(rows[n], rows[1 - n], ratings.shape[n]) for n in (0, 1)]
+    partners = [Adjacency(rows[n], rows[1 - n], ratings.shape[n]) for n in (0, 1)]
     rng = np.random.default_rng(0)
     scales = [0.5 + rng.random(n, np.float32) for n in ratings.shape]
     left, values, right = truncated_svd(partners, scales, 40, rng, Threads(2))
@@ -188,11 +189,12 @@ def with_long_tails(rng):
 
 
 def test_merged_rows_stand_for_the_same_positives(monkeypatch):
-    monkeypatch.setattr(lone_rows, "_FEWEST_LONE", 0)
+    monkeypatch.setattr(constants, "FEWEST_LONE", 0)
     data = with_long_tails(np.random.default_rng(0))
     codes, values = (data.user_codes, data.item_codes), data.values.astype(np.float32)
     merged = lone_rows.MergedRows(*codes, values, data.shape)
-    assert merged.shape < (300, 0)
+    assert merged.shape[0] < data.n_users - 500
+    assert merged.shape[1] < data.n_items - 500
     assert np.array_equal(merged.confidences[merged.entries], values)
     for own, rows, given in zip(merged.codes, merged.rows, codes, strict=True):
         assert np.array_equal(own[merged.entries], rows[given])
@@ -206,21 +208,38 @@ def test_merging_lone_rows_gives_the_same_model(monkeypatch):
     settings = {"n_factors": 48, "n_epochs": 60, "reg_all": 3, "counts": True, "random_state": 0}
     settings |= {"optimizer": "sgd", "lr_all": 0.3}
     apart = AdaErrorTopN(**settings).fit(data)
-    monkeypatch.setattr(lone_rows, "_FEWEST_LONE", 0)
+    monkeypatch.setattr(constants, "FEWEST_LONE", 0)
     merged = AdaErrorTopN(**settings).fit(data)
     assert not np.array_equal(merged.pu, apart.pu)
     scores = [model.pu @ model.qi.T for model in (apart, merged)]
     # Another seed alone moves the scores by a tenth.
     assert np.linalg.norm(scores[0] - scores[1]) < 0.13 * np.linalg.norm(scores[0])
-    assert merged._noise[-1200:].mean() == pytest.approx(apart._noise[-1200:].mean(), rel=0.02)
+    assert merged.model_[Noise].losses[-1200:].mean() == pytest.approx(
+        apart.model_[Noise].losses[-1200:].mean(), rel=0.02
+    )
     losses = [model.history_["train_loss"].iloc[-1] for model in (apart, merged)]
     assert losses[1] == pytest.approx(losses[0], rel=0.005)
 
 
 @pytest.mark.parametrize("items", [np.zeros(900, int), np.arange(900), np.arange(900) % 3])
 def test_data_with_only_lone_users_fits(monkeypatch, items):
-    monkeypatch.setattr(lone_rows, "_FEWEST_LONE", 0)
+    monkeypatch.setattr(constants, "FEWEST_LONE", 0)
     model = AdaErrorTopN(random_state=0).fit(Ratings.from_arrays(np.arange(900), items))
     assert model.pu.shape == (900, 128)
     assert np.isfinite(model.pu).all()
-    assert model.recommend(0, 1, include_seen=True)[0][0] == 0 or len(set(items)) > 128
+    assert len(model.recommend(0, 999)) == len(set(items)) - 1
+    if len(set(items)) <= 128:  # With more, some of the items can have no factor of their own.
+        assert [model.recommend(u, 1, include_seen=True)[0][0] for u in range(3)] == list(items[:3])
+
+
+@pytest.mark.parametrize("kind", [AdaErrorSVD, AdaErrorTopN])
+def test_paper_keeps_its_step_unless_another_is_given(kind):
+    assert kind.paper(lr_all=None).get_params() == kind.paper().get_params()
+    assert kind.paper(lr_all=0.1).ada_lambda is None
+
+
+@pytest.mark.parametrize("weight", [150, 10_000])
+def test_the_automatic_step_is_stable_under_heavy_positives(weight):
+    model = AdaErrorTopN(negative_weight=1 / weight, n_epochs=8, random_state=0)
+    losses = model.fit(synthetic_ratings(30_000, 3000, 4000)).history_["train_loss"]
+    assert losses.iloc[-1] < losses.iloc[0] < 1

@@ -9,17 +9,17 @@ from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info
 
 from adaerror_surprise import DivergenceError
+from adaerror_surprise.engine.driver import run_epochs
+from adaerror_surprise.engine.holdout import hold_out
+from adaerror_surprise.engine.learner import Learner, Stopping
+from adaerror_surprise.engine.schedule import build_schedule
+from adaerror_surprise.engine.sgd import Side
+from adaerror_surprise.learners.ratings.biases import Pattern, fit_baseline, leading_factors
+from adaerror_surprise.learners.ratings.priors import Priors
 from adaerror_surprise.threads import Threads, thread_count
-from adaerror_surprise.training.baseline import Pattern, fit_baseline, leading_factors
-from adaerror_surprise.training.driver import run_epochs
-from adaerror_surprise.training.holdout import hold_out
-from adaerror_surprise.training.priors import Priors
-from adaerror_surprise.training.schedule import build_schedule
-from adaerror_surprise.training.search import Stopping
-from adaerror_surprise.training.sgd import Side
 
 
-class ScriptedLearner:
+class ScriptedLearner(Learner):
     loss_name, runaway_loss = "loss", 100
 
     def __init__(self, losses, n_final=0):
@@ -42,10 +42,18 @@ class ScriptedLearner:
     def final_epoch(self, share_done):
         return {"loss": share_done}
 
+    def fitted(self):
+        return self.position
+
+
+def run(learner, stopping, callback=None):
+    learner.stopping = stopping
+    return run_epochs(learner, callback)
+
 
 def test_early_stopping_goes_back_to_the_best_epoch():
     learner = ScriptedLearner([5, 4, 3, 3.5, 3.2, 1], n_final=2)
-    history = run_epochs(learner, Stopping(6, patience=2), None, False)
+    history = run(learner, Stopping(6, patience=2))
     assert learner.final_started_from == (3, 3)
     assert history["loss"].tolist() == [5, 4, 3, 3.5, 3.2, 0, 0.5]
     assert history["phase"].tolist() == ["search"] * 5 + ["final"] * 2
@@ -53,25 +61,25 @@ def test_early_stopping_goes_back_to_the_best_epoch():
 
 def test_epochs_before_the_least_cannot_be_the_best():
     learner = ScriptedLearner([1, 5, 4, 6, 7])
-    run_epochs(learner, Stopping(5, patience=2, least_epochs=2), None, False)
+    run(learner, Stopping(5, patience=2, least_epochs=2))
     assert learner.position == 3
 
 
 def test_the_search_ends_when_the_training_loss_stalls():
     learner = ScriptedLearner([5, 4, 3.95, 1])
-    assert len(run_epochs(learner, Stopping(4, tol=0.1), None, False)) == 3
+    assert len(run(learner, Stopping(4, tol=0.1))) == 3
 
 
 def test_a_callback_stops_the_fit_at_the_best_state():
     learner = ScriptedLearner([5, 3, 4, 1], n_final=2)
-    history = run_epochs(learner, Stopping(4, patience=9), lambda row: row["epoch"] == 3, False)
+    history = run(learner, Stopping(4, patience=9), lambda row: row["epoch"] == 3)
     assert (len(history), learner.position) == (3, 2)
 
 
 @pytest.mark.parametrize("loss", [np.nan, np.inf, 1e3])
 def test_divergence_names_its_epoch(loss):
     with pytest.raises(DivergenceError, match=r"epoch 2\. Lower lr_all"):
-        run_epochs(ScriptedLearner([1, loss]), Stopping(2), None, False)
+        run(ScriptedLearner([1, loss]), Stopping(2))
 
 
 def test_the_baseline_recovers_planted_variances():

@@ -1,19 +1,35 @@
 """BiVAECF's networks and epochs."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from ..kernels.sparse import sparse_rows
+from ..engine.learner import FixedEpochs, Record
+from ..models import (
+    Factors,
+    Part,
+)
 from ..neural import dense_layers, generator_for, torch
-from ..training.driver import FixedEpochs, Record
 
 _TINY = 1e-10
 _ANNEALED_SHARE = 0.5
 
 
+class Settings(Protocol):
+    n_factors: int
+    n_epochs: int
+    lr_all: float
+    hidden_layer_sizes: Sequence[int]
+    batch_size: int
+    likelihood: str
+    kl_weight: float
+    anneal: bool
+
+
 class _Encoder:
-    def __init__(self, liked: Any, model: Any, generator: torch.Generator) -> None:
+    def __init__(self, liked: csr_array, model: Settings, generator: torch.Generator) -> None:
         self.liked, self._generator = liked, generator
         sizes = [liked.shape[1], *model.hidden_layer_sizes, 2 * model.n_factors]
         self._layers = dense_layers(sizes, generator)
@@ -40,7 +56,7 @@ class _Encoder:
 class _Batch:
     """Some rows of the 0/1 matrix, as lists by row and by column."""
 
-    def __init__(self, liked: Any, first: int, size: int) -> None:
+    def __init__(self, liked: csr_array, first: int, size: int) -> None:
         self.rows = slice(first, first + size)
         part = liked[self.rows]
         self.by_row, self.by_column = (
@@ -63,8 +79,8 @@ class _SumRows(torch.autograd.Function):
         return _sum_rows(slopes.contiguous(), *context.batch.by_column), None
 
 
-def _sum_rows(source: torch.Tensor, members: torch.Tensor, starts: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.embedding_bag(members, source.detach(), starts, mode="sum")
+def _sum_rows(source: torch.Tensor, indices: torch.Tensor, indptr: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.embedding_bag(indices, source.detach(), indptr, mode="sum")
 
 
 def cell_losses(
@@ -83,13 +99,13 @@ def cell_losses(
     return errors.square().sum(), 2 * errors * means * (1 - means)
 
 
-class BivaeLearner(FixedEpochs):
+class BivaeLearner(FixedEpochs[list[Part]]):
     """Side 0 is the users, and side 1 the items."""
 
-    def __init__(self, model: Any, shape: tuple[int, int], rng: np.random.Generator) -> None:
+    def __init__(self, model: Settings, liked: csr_array, rng: np.random.Generator) -> None:
         super().__init__(model.n_epochs)
         self._model, generator, k = model, generator_for(rng), model.n_factors
-        liked = sparse_rows(1, model._positive_pairs(), shape)
+        shape = liked.shape
         self._encoders = [_Encoder(side, model, generator) for side in (liked, liked.T.tocsr())]
         self._draws = [
             torch.empty(shape[0], k).uniform_(-(k**-0.5), k**-0.5, generator=generator),
@@ -117,10 +133,10 @@ class BivaeLearner(FixedEpochs):
             self._draws[side][batch.rows] = encoder.draw(*encoder.encode(batch))
             return float(loss + penalty)
 
-    def fitted(self) -> dict[str, Any]:
+    def fitted(self) -> list[Part]:
         with torch.no_grad():
             pu, qi = (
                 torch.cat([encoder.encode(batch)[0] for batch in encoder.batches]).numpy()
                 for encoder in self._encoders
             )
-        return {"pu": pu, "qi": qi}
+        return [Factors(pu, qi)]

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
-
-import numpy as np
 
 from ..checks import check_sizes
-from ..data import Ratings
-from ..estimators.ranker import POSITIVES, FactorRanker
-from ..estimators.saving import FACTORS, Layout
+from ..estimators.attributes import Fitted
+from ..learners.fit import Fit
+from ..models import (
+    Factors,
+)
+from ..models.items import liked_matrix
 from ..parameters import choice, count, number, parameter, rank
-from ..threads import Threads
 from .method import RankingMethod, WithEpochs
 
 
 @dataclass(eq=False, repr=False)
-class BiVAECF(FactorRanker, RankingMethod, WithEpochs):
+class BiVAECF(RankingMethod, WithEpochs):
     """The bilateral variational autoencoder (Truong, Salah and Lauw 2021), in Cornac's form.
 
     Fitting needs the `neural` extra; a fitted model does not. One tanh network encodes a user's row
@@ -37,7 +36,9 @@ class BiVAECF(FactorRanker, RankingMethod, WithEpochs):
         constant step the quality swings widely from one epoch to the next.
     """
 
-    _LAYOUT: ClassVar[Layout] = FACTORS | POSITIVES
+    _OFFERS = ("neighbours",)
+
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
 
     n_factors: int = rank(30)
     n_epochs: int = count(100, 0)
@@ -49,9 +50,10 @@ class BiVAECF(FactorRanker, RankingMethod, WithEpochs):
     kl_weight: float = number(1)
     anneal: bool = choice(True, False)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
+    def _learn(self, fit: Fit) -> None:
         from ..neural import torch_threads
         from .bivae_learner import BivaeLearner
 
+        liked = liked_matrix(fit.data, self._positives(fit) > 0)
         with torch_threads(1):  # PyTorch's sums depend on its number of threads.
-            self._train(BivaeLearner(self, data.shape, rng))
+            fit.train(BivaeLearner(self, liked, fit.rng))

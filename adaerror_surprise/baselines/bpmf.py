@@ -2,19 +2,22 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
-from ..data import Ratings
-from ..estimators.saving import Layout
-from ..kernels import padded, pair_dots
+from ..engine.learner import Record
+from ..estimators.attributes import Fitted
+from ..kernels import padded
+from ..learners.fit import Fit
+from ..models import (
+    Biases,
+    Draws,
+    Factors,
+    Part,
+)
 from ..parameters import count, number, rank
-from ..threads import Threads
-from ..training.driver import Record
 from .alternating import Alternating
-from .method import WithEpochs
-from .rating_method import RatingFactors
+from .method import RatingMethod, WithEpochs, fit_biases
 
 _PRIOR_COUNT = 2  # β₀: the weight of the hyperprior's mean, in rows.
 _TOLERANCE = 1e-2  # Of the slope at the last draw; a tighter one changes no RMSE.
@@ -22,7 +25,7 @@ _MOST_BYTES = 8e9
 
 
 @dataclass(eq=False, repr=False)
-class BPMF(RatingFactors, WithEpochs):
+class BPMF(RatingMethod, WithEpochs):
     """Bayesian probabilistic matrix factorisation (Salakhutdinov and Mnih 2008).
 
     Gibbs sampling, with a Normal–Wishart prior on the users' vectors and on the items'. Each vector
@@ -40,11 +43,9 @@ class BPMF(RatingFactors, WithEpochs):
         Of a rating around its true value; the paper's is 0.71. By default it is sampled too.
     """
 
-    _LAYOUT: ClassVar[Layout] = {
-        **RatingFactors._LAYOUT,
-        "n_draws_": (np.int64, ()),
-        "noise_std_dev_": (np.float64, ()),
-    }
+    _OFFERS = ("neighbours",)
+
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
 
     n_factors: int = rank(30, 1000)
     n_epochs: int = count(125)
@@ -52,31 +53,30 @@ class BPMF(RatingFactors, WithEpochs):
     n_draws: int = count(100)
     noise_std_dev: float | None = number(None, 1e-9)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        needed = 8 * sum(data.shape) * (self.n_factors + 2) * min(self.n_draws, self.n_epochs)
+    def _learn(self, fit: Fit) -> None:
+        needed = 8 * sum(fit.data.shape) * (self.n_factors + 2) * min(self.n_draws, self.n_epochs)
         if needed > _MOST_BYTES:
             raise ValueError(
                 f"Keeping the draws needs about {needed / 1e9:,.0f} GB of memory; the limit is "
                 f"{_MOST_BYTES / 1e9:.0f}. Lower n_draws or n_factors."
             )
-        self._train(_Sampler(self, data, rng, threads))
+        fit.train(_Sampler(self, fit))
 
     def predict_std(self, users: Iterable[Hashable], items: Iterable[Hashable]) -> np.ndarray:
-        """Return the predictive deviation of each pair's rating: that of the draws, and the noise.
+        """Say how unsure each estimate is.
 
-        For an unknown user or item it is the deviation around what is known of the baseline.
+        Parameters
+        ----------
+        users, items : sequences of raw ids, of one length
+
+        Returns
+        -------
+        ndarray
+            The deviation of each pair's rating: that of the draws, and the noise. For an unknown
+            user or item it is the deviation around what is known of the baseline.
         """
-        user_codes, item_codes = self._codes(users, items)
-        variances = self._unit**2 + self.bu.var() * (user_codes < 0)
-        variances += self.bi.var() * (item_codes < 0)
-        known = (user_codes >= 0) & (item_codes >= 0)
-        n, width = self.n_draws_, self.pu.shape[1] // self.n_draws_
-        pu, qi = self.pu.reshape(-1, width), self.qi.reshape(-1, width)
-        rows, columns = user_codes[known] * np.int32(n), item_codes[known] * np.int32(n)
-        mean = self._interactions(user_codes[known], item_codes[known]).astype(float)
-        squares = sum((n * pair_dots(pu, rows + d, qi, columns + d) - mean) ** 2 for d in range(n))
-        variances[known] = squares / n + self.noise_std_dev_**2
-        return np.sqrt(variances)
+        model = self.model_
+        return model[Draws].deviations(model[Factors], model[Biases], *self._codes(users, items))
 
 
 class _Sampler(Alternating):
@@ -84,19 +84,20 @@ class _Sampler(Alternating):
 
     loss_name = "train_rmse"
 
-    def __init__(
-        self, model: BPMF, data: Ratings, rng: np.random.Generator, threads: Threads
-    ) -> None:
-        super().__init__(model, (data.user_codes, data.item_codes), rng, threads, extra_columns=2)
-        self._model, self._rngs = model, rng.spawn(2)
-        self._targets = ((data.values - model._level) / model._unit).astype(np.float32)
+    def __init__(self, model: BPMF, fit: Fit) -> None:
+        data, (biases, unit, _) = fit.data, fit_biases(fit)
+        super().__init__(
+            fit, (data.user_codes, data.item_codes), model.n_factors + 2, model.n_epochs
+        )
+        self._model, self._rngs, self._unit = model, fit.rng.spawn(2), unit
+        self._targets = ((data.values - biases.level) / unit).astype(np.float32)
         self._entries = self._by_row(self._targets, np.ones_like(self._targets))
         self._fixed = (self.k - 1, self.k - 2)
-        self._baseline = model.bu / model._unit, model.bi / model._unit
+        self._baseline = biases.bu / unit, biases.bi / unit
         for side, factors in enumerate(self.factors):
             factors[:, self._fixed[side]] = 1
             factors[:, self._fixed[1 - side]] = self._baseline[side]
-        self._variance = ((model.noise_std_dev or model._unit) / model._unit) ** 2
+        self._variance = ((model.noise_std_dev or unit) / unit) ** 2
         self._sweeps_left = model.n_epochs
         self._n_keepable = model.n_epochs - model.n_epochs // 5
         self._spacing = -(-self._n_keepable // model.n_draws)
@@ -111,12 +112,12 @@ class _Sampler(Alternating):
         self._sweeps_left -= 1
         if self._sweeps_left < self._n_keepable and self._sweeps_left % self._spacing == 0:
             self._draws.append(self._draw())
-        return {"train_rmse": (error / len(self._targets)) ** 0.5 * self._model._unit}
+        return {"train_rmse": (error / len(self._targets)) ** 0.5 * self._unit}
 
     def _draw_rows(self, side: int) -> None:
         """Ridge regression of noisy targets towards a draw from the prior is a posterior draw."""
         rng, problems = self._rngs[side], self.problems[side]
-        own, other = self.factors[:: 1 - 2 * side]
+        own, other = self.factors[side], self.factors[1 - side]
         free = np.delete(np.arange(self.k), self._fixed[side])
         mean, root = draw_prior(own[:, free].astype(float), rng)
         # In these coordinates the prior is standard normal.
@@ -128,7 +129,7 @@ class _Sampler(Alternating):
         rows = padded(own[:, free] @ inverse_root)  # The last draw is a near start.
         targets, weights = self._entries[side]
         noisy = rng.standard_normal(len(targets), np.float32) * np.float32(self._variance**0.5)
-        noisy += targets - other[:, self._fixed[side]].take(problems.members)
+        noisy += targets - other[:, self._fixed[side]].take(problems.indices)
         penalties = np.full(len(free), self._variance)
         problems.solve(
             (noisy, weights), features, penalties, centres, rows, self.threads, tolerance=_TOLERANCE
@@ -137,17 +138,17 @@ class _Sampler(Alternating):
 
     def _draw(self) -> tuple[np.ndarray, np.ndarray, float]:
         """Return the factors, less the baseline's biases, which estimates add back."""
-        users, items = super().fitted().values()
+        users, items = self.current().sides
         users[:, -2] -= self._baseline[0]
         items[:, -1] -= self._baseline[1]
         return users, items, self._variance
 
-    def fitted(self) -> dict[str, Any]:
+    def fitted(self) -> list[Part]:
         users, items, variances = zip(*(self._draws or [self._draw()]), strict=True)
-        unit, qi = self._model._unit, np.hstack(items)
+        unit, qi = self._unit, np.hstack(items)
         qi *= np.float32(unit / len(items))
         noise = unit * float(np.mean(variances)) ** 0.5
-        return {"pu": np.hstack(users), "qi": qi, "n_draws_": len(items), "noise_std_dev_": noise}
+        return [Factors(np.hstack(users), qi), Draws(len(items), noise, unit)]
 
 
 def draw_prior(rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,27 +1,30 @@
 """Bayesian personalised ranking, with uniform or adaptive negatives."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import kernels
-from ..data import Ratings
-from ..estimators.ranker import POSITIVES, FactorRanker
-from ..estimators.saving import FACTORS, Layout
+from ..engine.adjacency import Adjacency
+from ..engine.learner import FixedEpochs, Record
+from ..estimators.attributes import Fitted
 from ..kernels import sampling
+from ..learners.fit import Fit
+from ..models import (
+    Factors,
+    Part,
+)
 from ..parameters import choice, count, number, rank
-from ..threads import Threads
-from ..training.driver import FixedEpochs, Record
-from ..training.partners import Partners
 from .method import RankingMethod, WithEpochs
 
 _RANK_SHARE = 0.25
 _ENTRIES_PER_BLOCK, _LEAST_POOL, _MOST_GROUPS = 25_000, 100, 8
 
+Adaptive = tuple[np.ndarray, np.ndarray, np.ndarray, float]
+
 
 @dataclass(eq=False, repr=False)
-class BPR(FactorRanker, RankingMethod, WithEpochs):
+class BPR(RankingMethod, WithEpochs):
     """Bayesian personalised ranking (Rendle, Freudenthaler, Gantner and Schmidt-Thieme 2009).
 
     An epoch sets each positive (u, i) against a random item j that the user lacks. With
@@ -40,7 +43,9 @@ class BPR(FactorRanker, RankingMethod, WithEpochs):
         Give items a bias. It is the last column of `qi`, and that of `pu` is 1.
     """
 
-    _LAYOUT: ClassVar[Layout] = FACTORS | POSITIVES
+    _OFFERS = ("neighbours",)
+
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
 
     n_factors: int = rank(127)
     n_epochs: int = count(100, 0)
@@ -49,10 +54,10 @@ class BPR(FactorRanker, RankingMethod, WithEpochs):
     _: KW_ONLY
     biased: bool = choice(True, False)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        self._train(_Learner(self, data.shape, rng, threads))
+    def _learn(self, fit: Fit) -> None:
+        fit.train(_Learner(self, fit, self._positives(fit) > 0))
 
-    def _sampler(self, pu: np.ndarray, qi: np.ndarray) -> Any:
+    def _sampler(self, pu: np.ndarray, qi: np.ndarray, n_items: int) -> Adaptive | None:
         """Return `draw_triples`' `adaptive`, given the factors of the users and of a pool."""
         return None
 
@@ -77,24 +82,22 @@ class AoBPR(BPR):
     _: KW_ONLY
     rank_scale: float | None = number(None, 1e-3, 1e12)
 
-    def _sampler(self, pu: np.ndarray, qi: np.ndarray) -> Any:
-        share = _RANK_SHARE if self.rank_scale is None else self.rank_scale / self._data.n_items
+    def _sampler(self, pu: np.ndarray, qi: np.ndarray, n_items: int) -> Adaptive | None:
+        share = _RANK_SHARE if self.rank_scale is None else self.rank_scale / n_items
         falling = np.negative(qi[:, : self.n_factors + self.biased].T, order="C")
         orders = np.argsort(falling, axis=1).astype(np.int32)
         return pu, orders, falling.std(axis=1), share * len(qi)
 
 
-class _Learner(FixedEpochs):
+class _Learner(FixedEpochs[list[Part]]):
     runaway_loss = 100.0
 
-    def __init__(
-        self, model: BPR, shape: tuple[int, int], rng: np.random.Generator, threads: Threads
-    ) -> None:
+    def __init__(self, model: BPR, fit: Fit, likes: np.ndarray) -> None:
         super().__init__(model.n_epochs)
-        self._model, self._rng, self._threads = model, rng, threads
-        users, items = model._positive_pairs()
+        self._model, self._rng, self._threads, rng = model, fit.rng, fit.threads, fit.rng
+        users, items, shape = fit.data.user_codes[likes], fit.data.item_codes[likes], fit.data.shape
         shuffled = rng.permutation(len(users))
-        self._liked = Partners(users[shuffled], items[shuffled], shape[0])
+        self._liked = Adjacency(users[shuffled], items[shuffled], shape[0])
         most = min((len(users) / _ENTRIES_PER_BLOCK) ** 0.5, shape[1] / _LEAST_POOL, _MOST_GROUPS)
         self._n_groups = max(int(most) // 2 * 2, 1)
         k = model.n_factors
@@ -105,7 +108,7 @@ class _Learner(FixedEpochs):
 
     def final_epoch(self, share_done: float) -> Record:
         model, rng, n, liked = self._model, self._rng, self._n_groups, self._liked
-        cuts = np.searchsorted(liked.starts, liked.starts[-1] * np.arange(1, n) / n)
+        cuts = np.searchsorted(liked.indptr, liked.indptr[-1] * np.arange(1, n) / n)
         users = np.arange(len(self._pu), dtype=np.int32)
         user_groups = [rng.permutation(group) for group in np.split(users, cuts)]
         pools = np.array_split(rng.permutation(len(self._qi)).astype(np.int32), n)
@@ -124,9 +127,9 @@ class _Learner(FixedEpochs):
                 places[pool],
                 len(qi),
                 seeds[block],
-                model._sampler(self._pu, qi),
+                model._sampler(self._pu, qi, len(self._qi)),
             )
-            triples = sampling.draw_triples(liked.starts, liked.members, *draw)
+            triples = sampling.draw_triples(liked.indptr, liked.indices, *draw)
             step = model.n_factors, model.lr_all, model.reg_all, model.biased
             losses[block] = kernels.vectorised.step_triples(triples, self._pu, qi, *step)
             sizes[block] = len(triples)
@@ -137,6 +140,6 @@ class _Learner(FixedEpochs):
             self._qi[pool] = qi
         return {"train_loss": losses.sum() / max(sizes.sum(), 1)}
 
-    def fitted(self) -> dict[str, Any]:
+    def fitted(self) -> list[Part]:
         width = self._model.n_factors + self._model.biased
-        return {"pu": self._pu[:, :width].copy(), "qi": self._qi[:, :width].copy()}
+        return [Factors(self._pu[:, :width].copy(), self._qi[:, :width].copy())]

@@ -1,23 +1,24 @@
 """The embarrassingly shallow autoencoder."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.sparse import csr_array
 
-from ..data import Ratings
-from ..estimators.ranker import POSITIVES
-from ..estimators.saving import Layout
+from ..engine.spectral import noise_level
+from ..estimators.attributes import Fitted
+from ..learners.fit import Fit
+from ..models import (
+    DenseItemWeights,
+)
+from ..models.items import liked_matrix
 from ..parameters import number
-from ..threads import Threads
-from ..training.spectral import noise_level
-from .item_items import LinearRanker, by_item_blocks
+from .item_items import by_item_blocks, item_gram
+from .method import RankingMethod
 
 
 @dataclass(eq=False, repr=False)
-class EASE(LinearRanker):
+class EASE(RankingMethod):
     """The embarrassingly shallow autoencoder (Steck 2019).
 
     The weights W minimise ‖X − XW‖² + l2 ‖W‖² with a zero diagonal, for the 0/1 matrix X of
@@ -34,13 +35,16 @@ class EASE(LinearRanker):
         W, by inner id.
     """
 
-    _LAYOUT: ClassVar[Layout] = {**POSITIVES, "weights_": (np.float32, ("items", "items"))}
+    _OFFERS = ("newcomers",)
+
+    weights_ = Fitted(DenseItemWeights, "weights")
 
     l2: float | None = number(None, 1e-6)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        gram = self._gram(threads)
-        l2 = self.l2 or noise_level(self._liked.nnz, data.shape) ** 2
+    def _learn(self, fit: Fit) -> None:
+        liked = liked_matrix(fit.data, self._positives(fit) > 0)
+        gram = item_gram(fit, liked)
+        l2 = self.l2 or noise_level(liked.nnz, liked.shape) ** 2
         gram.flat[:: len(gram) + 1] += l2
         # LAPACK works in place on the transpose, and fills what is our lower triangle.
         factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
@@ -53,10 +57,7 @@ class EASE(LinearRanker):
             weights[block, block] += np.tril(weights[block, block], -1).T
             weights[block, block.stop :] = weights[block.stop :, block].T
 
-        by_item_blocks(self, mirror, threads)
+        by_item_blocks(fit, mirror)
         weights /= -diagonal
         np.fill_diagonal(weights, 0)
-        self.weights_ = weights
-
-    def _spread(self, liked: csr_array) -> np.ndarray:
-        return liked @ self.weights_
+        fit.parts.append(DenseItemWeights(liked, weights))

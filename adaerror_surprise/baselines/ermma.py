@@ -4,10 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from ..data import Ratings
-from ..parameters import check_parameters, number
-from ..training.rating_learner import Weigh
-from ..training.sgd import Sgd
+from ..engine.sgd import Sgd
+from ..learners.fit import Fit
+from ..learners.ratings.checks import check_ratings
+from ..learners.ratings.learner import RatingLearner, Weigh
+from ..learners.ratings.settings import RatingSettings
+from ..learners.ratings.steps import Optimizer
+from ..parameters import new_default, number
 from .rsvd import PlainModel
 
 
@@ -26,16 +29,18 @@ class ERMMA(PlainModel):
     shrink_share, shrink_factor : float
     """
 
-    reg_all: float | None = 0.04
+    reg_all: float | None = new_default(RatingSettings, "reg_all", 0.04)
     _: KW_ONLY
     shrink_share: float = number(0.5, 0, 1)
     shrink_factor: float = number(0.6, 1e-3, 1)
 
-    def _weigher(self, data: Ratings, rng: np.random.Generator) -> Weigh:
-        check_parameters(self)
-        seed = int(
-            rng.spawn(1)[0].integers(2**63)
-        )  # Leaves the other draws as RSVD would have them.
+    def _learn(self, fit: Fit) -> None:
+        check_ratings(fit.data)
+        fit.train(RatingLearner(fit, self, Optimizer("sgd"), self._weigher(fit)))
+
+    def _weigher(self, fit: Fit) -> Weigh:
+        data, rng = fit.data, fit.rng
+        seed = int(rng.spawn(1)[0].integers(2**63))  # The other draws stay as in RSVD.
 
         def weigh(sgd: Sgd, epoch: int) -> np.ndarray:
             marked = (

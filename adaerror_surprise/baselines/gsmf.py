@@ -1,17 +1,19 @@
 """Group-sparse matrix factorisation."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
-from ..data import Ratings
+from ..engine.learner import Record
+from ..estimators.attributes import Fitted
+from ..learners.fit import Fit
+from ..models import (
+    Factors,
+    Part,
+)
 from ..parameters import count, number, rank
-from ..threads import Threads
-from ..training.driver import Record
 from .alternating import Alternating
-from .method import WithEpochs
-from .rating_method import RatingFactors
+from .method import RatingMethod, WithEpochs, fit_biases
 
 _PENALTY, _GROUP = 0.85, 0.02  # Times the noise level.
 _LEAST_NORM = 1e-6
@@ -19,7 +21,7 @@ _STEPS = 5  # Of conjugate gradients; each lowers the objective, so rows need no
 
 
 @dataclass(eq=False, repr=False)
-class GSMF(RatingFactors, WithEpochs):
+class GSMF(RatingMethod, WithEpochs):
     """Group-sparse matrix factorisation (Yuan, Cheng, Zhang, Qiu and Lu 2014).
 
     Alternating least squares on the residuals of a baseline, for::
@@ -37,6 +39,10 @@ class GSMF(RatingFactors, WithEpochs):
     n_groups : int
     """
 
+    _OFFERS = ("neighbours",)
+
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
+
     n_factors: int = rank(50)
     n_epochs: int = count(15, 0)
     reg_all: float | None = number(None)
@@ -44,18 +50,17 @@ class GSMF(RatingFactors, WithEpochs):
     group_penalty: float | None = number(None)
     n_groups: int = count(3, 1, 1000)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        self._train(_Learner(self, data, rng, threads))
+    def _learn(self, fit: Fit) -> None:
+        fit.train(_Learner(self, fit))
 
 
 class _Learner(Alternating):
-    def __init__(
-        self, model: GSMF, data: Ratings, rng: np.random.Generator, threads: Threads
-    ) -> None:
-        super().__init__(model, (data.user_codes, data.item_codes), rng, threads)
-        self._model, self._targets = model, model._residuals().astype(np.float32)
+    def __init__(self, model: GSMF, fit: Fit) -> None:
+        data, (_, self._unit, residuals) = fit.data, fit_biases(fit)
+        super().__init__(fit, (data.user_codes, data.item_codes), model.n_factors, model.n_epochs)
+        self._model, self._targets = model, residuals.astype(np.float32)
         self._entries = self._by_row(self._targets, np.ones_like(self._targets))
-        self._groups = rng.permutation(data.n_items) % model.n_groups
+        self._groups = fit.rng.permutation(data.n_items) % model.n_groups
         self._penalty = _PENALTY * self.noise if model.reg_all is None else model.reg_all
         automatic = _GROUP * self.noise * (data.n_items / model.n_groups) ** 0.5
         self._group_penalty = automatic if model.group_penalty is None else model.group_penalty
@@ -68,7 +73,7 @@ class _Learner(Alternating):
     def final_epoch(self, share_done: float) -> Record:
         extra = self._group_penalty / np.maximum(self._group_norms(), _LEAST_NORM)
         for side, more in enumerate((np.zeros(self.k), extra[self._groups])):
-            own, other = self.factors[:: 1 - 2 * side]
+            own, other = self.factors[side], self.factors[1 - side]
             self.problems[side].solve(
                 self._entries[side], other, self._penalty + more, 0, own, self.threads, _STEPS
             )
@@ -77,6 +82,6 @@ class _Learner(Alternating):
         penalty += 2 * self._group_penalty * self._group_norms().sum()
         return {"train_loss": (error + penalty) / len(self._targets)}
 
-    def fitted(self) -> dict[str, Any]:
-        fitted = super().fitted()
-        return fitted | {"qi": fitted["qi"] * np.float32(self._model._unit)}
+    def fitted(self) -> list[Part]:
+        pu, qi = self.current().sides
+        return [Factors(pu, qi * np.float32(self._unit))]

@@ -1,20 +1,19 @@
 """Item-based nearest neighbours."""
 
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from .. import kernels
-from ..data import Ratings
-from ..estimators.saving import Layout
-from ..kernels.sparse import product, sparse_rows
+from ..estimators.attributes import Fitted
+from ..kernels.sparse import product
+from ..learners.fit import Fit
+from ..models import (
+    ItemNeighbours,
+)
+from ..models.items import deviation_matrix, mean_matrix
 from ..parameters import choice, count, number
-from ..threads import Threads
 from .item_items import item_matrix
-from .rating_method import BASELINE, RatingMethod
+from .method import RatingMethod, fit_biases
 
 
 @dataclass(eq=False, repr=False)
@@ -44,8 +43,7 @@ class ItemKNN(RatingMethod):
         The similarities, by inner id.
     """
 
-    _LAYOUT: ClassVar[Layout] = {**BASELINE, "sim": (np.float32, ("items", "items"))}
-    _NEEDS_ROWS = True
+    sim = Fitted(ItemNeighbours, "similarities")
 
     k: int = count(30)
     _: KW_ONLY
@@ -53,13 +51,16 @@ class ItemKNN(RatingMethod):
     shrinkage: float = number(100)
     ties: str = choice("first", "lowest")
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        is_raw = self.similarity == "cosine"
-        if is_raw:
+    def _learn(self, fit: Fit) -> None:
+        data, (biases, unit, residuals) = fit.data, fit_biases(fit)
+        if is_raw := self.similarity == "cosine":
             means = np.bincount(data.user_codes, data.values) / np.bincount(data.user_codes)
-            self.bu, self.bi = means - data.mean, np.zeros(data.n_items)
-            self._level = data.mean
-        values = self._matrix(data.values if is_raw else self._residuals())
+            biases.level, biases.bu, biases.bi = (
+                data.mean,
+                means - data.mean,
+                np.zeros(data.n_items),
+            )
+        values = mean_matrix(data, data.values if is_raw else residuals)
         squares, ones = values.power(2), values.copy()
         ones.data[:] = 1
         pairs = [(values, values), (squares, ones), (ones, squares)] + [(ones, ones)] * (not is_raw)
@@ -72,29 +73,10 @@ class ItemKNN(RatingMethod):
                 dots *= (n - 1) / np.maximum(n - 1 + self.shrinkage, 1e-30)
             return dots
 
-        self.sim = item_matrix(self, similarities, threads)
-        np.fill_diagonal(self.sim, 1)
-
-    def _matrix(self, values: np.ndarray) -> csr_array:
-        """A repeated pair gets its mean."""
-        pairs, shape = (self._data.user_codes, self._data.item_codes), self._data.shape
-        matrix = sparse_rows(values, pairs, shape)
-        if matrix.nnz < len(values):
-            matrix.data /= sparse_rows(1, pairs, shape).data
-        return matrix
-
-    @cached_property
-    def _deviations(self) -> csr_array:
-        matrix = self._matrix(self._residuals())
-        if self.ties == "first":
-            return matrix
-        order = np.lexsort((matrix.data, matrix.tocoo().row))
-        return csr_array((matrix.data[order], matrix.indices[order], matrix.indptr), matrix.shape)
-
-    def _interactions(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        n_items, means = self._data.n_items, np.empty(len(users), np.float32)
-        if self.sim.shape != (n_items, n_items):
-            raise ValueError("The model's similarities do not match its training data.")
-        k = max(min(self.k, n_items), 1)
-        kernels.vectorised.neighbour_means(self.sim, self._deviations, users, items, k, means)
-        return self._unit * means.astype(float)
+        matrix = item_matrix(fit, similarities)
+        np.fill_diagonal(matrix, 1)
+        is_reusable = not is_raw and self.ties == "first"
+        deviations = (
+            values if is_reusable else deviation_matrix(data, biases, unit, self.ties == "lowest")
+        )
+        fit.parts.append(ItemNeighbours(matrix, deviations, unit, self.k))

@@ -1,33 +1,22 @@
 """The same list for everyone."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from ..data import Ratings
-from ..estimators.newcomers import Newcomers
-from ..estimators.ranker import POSITIVES
-from ..estimators.saving import Layout
-from ..scoring.scorers import RowScorer
-from ..threads import Threads
+from ..kernels import ordering
+from ..learners.fit import Fit
+from ..models import ItemScores
 from .method import RankingMethod
 
 
 @dataclass(eq=False, repr=False)
-class Popular(RankingMethod, Newcomers):
+class Popular(RankingMethod):
     """Score each item by the share of users for whom it is a positive."""
 
-    _LAYOUT: ClassVar[Layout] = POSITIVES
+    _OFFERS = ("newcomers",)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
-        """The catalogue already knows the shares."""
-
-    def _scorer(self) -> RowScorer:
-        return RowScorer(lambda users: np.tile(self._catalogue.crowd[0], (len(users), 1)))
-
-    def _pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self._catalogue.popularity(items)
-
-    def _tells_anything(self, values: np.ndarray) -> bool:
-        return False
+    def _learn(self, fit: Fit) -> None:
+        data = fit.data
+        counts = ordering.count_by(data.item_codes[self._positives(fit) > 0], data.n_items)
+        fit.parts.append(ItemScores((counts / data.n_users).astype(np.float32)))

@@ -3,28 +3,39 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from ..checks import check_choice, check_number
-from ..estimators.sgd_ratings import SgdRatingModel
-from ..training.settings import RatingSettings
-from ..training.step_rules import OPTIMIZERS
+from ..estimators.attributes import Fitted
+from ..estimators.recommender import EVERY_JOB, Recommender
+from ..learners.fit import Fit
+from ..learners.ratings.checks import check_ratings
+from ..learners.ratings.learner import RatingLearner
+from ..learners.ratings.settings import RatingSettings
+from ..learners.ratings.steps import OPTIMIZERS, Optimizer
+from ..models import (
+    Biases,
+    Factors,
+)
+from ..parameters import choice, new_default, number
 
 
 @dataclass(eq=False, repr=False)
-class PlainModel(SgdRatingModel):
+class PlainModel(Recommender, RatingSettings):
     """AdaErrorSVD's parameters, with defaults that switch the extras off."""
 
-    n_factors: int = 100
-    n_epochs: int | None = 40
-    biased: bool = False
-    init_std_dev: float | None = 0.03
-    reg_all: float | None = 0.05
-    _: KW_ONLY
-    priors: bool = False
-    baseline_start: bool = False
-    final_epochs: int | None = 0
+    _OFFERS = EVERY_JOB
 
-    def _optimizer(self) -> tuple[str, float]:
-        return "sgd", 0.0
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
+    bu, bi = Fitted(Biases, "bu"), Fitted(Biases, "bi")
+    new_user_bias_, new_item_bias_ = Fitted(Biases, "new_user"), Fitted(Biases, "new_item")
+
+    n_factors: int = new_default(RatingSettings, "n_factors", 100)
+    n_epochs: int | None = new_default(RatingSettings, "n_epochs", 40)
+    biased: bool = choice(False, True)
+    init_std_dev: float | None = new_default(RatingSettings, "init_std_dev", 0.03)
+    reg_all: float | None = new_default(RatingSettings, "reg_all", 0.05)
+    _: KW_ONLY
+    priors: bool = choice(False, True)
+    baseline_start: bool = choice(False, True)
+    final_epochs: int | None = new_default(RatingSettings, "final_epochs", 0)
 
 
 @dataclass(eq=False, repr=False)
@@ -54,17 +65,16 @@ class RSVD(PlainModel):
     """
 
     _: KW_ONLY
-    optimizer: str = "sgd"
-    lr_decay: float = 0.05
+    optimizer: str = choice(*OPTIMIZERS)
+    lr_decay: float = number(0.05)
 
     @classmethod
     def full(cls, **params: Any) -> Self:
         """Return AdaErrorSVD's default model, to be trained by the `optimizer` in `params`."""
         return cls(**vars(RatingSettings()) | params)
 
-    def _optimizer(self) -> tuple[str, float]:
-        check_choice("optimizer", self.optimizer, OPTIMIZERS)
-        check_number("lr_decay", self.lr_decay)
+    def _learn(self, fit: Fit) -> None:
         if self.optimizer != "adaerror" and (self.ada_lambda or self.ada_beta or self.ada_epsilon):
             raise ValueError("ada_lambda, ada_beta and ada_epsilon need optimizer='adaerror'.")
-        return self.optimizer, self.lr_decay
+        check_ratings(fit.data)
+        fit.train(RatingLearner(fit, self, Optimizer(self.optimizer, self.lr_decay)))

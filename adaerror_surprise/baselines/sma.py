@@ -1,15 +1,17 @@
 """Stable matrix approximation."""
 
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from ..data import Ratings
-from ..parameters import check_parameters, count, number
-from ..training.rating_learner import Weigh
-from ..training.settings import RatingSettings
-from ..training.sgd import Sgd, root_mean_square
-from .rsvd import RSVD, PlainModel
+from ..engine.sgd import Sgd, root_mean_square
+from ..learners.fit import Fit
+from ..learners.ratings.checks import check_ratings
+from ..learners.ratings.learner import RatingLearner, Weigh
+from ..learners.ratings.settings import RatingSettings
+from ..learners.ratings.steps import Optimizer
+from ..parameters import count, new_default, number
+from .rsvd import PlainModel
 
 _LEAST_RMSE = 0.3  # Of the ratings' deviation. Weights are 1 / RMSE, and must not run away.
 
@@ -32,18 +34,21 @@ class SMA(PlainModel):
     easy_share : float
     """
 
-    reg_all: float | None = 0.12
+    reg_all: float | None = new_default(RatingSettings, "reg_all", 0.12)
     _: KW_ONLY
     n_subsets: int = count(3, 0, 100)
     easy_share: float = number(0.8, 0, 1)
 
-    def _weigher(self, data: Ratings, rng: np.random.Generator) -> Weigh:
-        check_parameters(self)
-        shared = {field.name: getattr(self, field.name) for field in fields(RatingSettings)}
-        plain = RSVD(**shared).set_params(random_state=rng, callback=None, verbose=False)
-        plain._data = data
-        plain._fit(data)
-        errors = np.abs(data.values - plain._estimates(data.user_codes, data.item_codes))
+    def _learn(self, fit: Fit) -> None:
+        check_ratings(fit.data)
+        fit.train(RatingLearner(fit, self, Optimizer("sgd"), self._weigher(fit)))
+
+    def _weigher(self, fit: Fit) -> Weigh:
+        data, rng = fit.data, fit.rng
+        plain = Fit(data, rng, fit.threads)
+        plain.train(RatingLearner(plain, self, Optimizer("sgd")))
+        estimates = plain.model().blend.pair_scores(data.user_codes, data.item_codes)
+        errors = np.abs(data.values - estimates)
         chances = np.where(errors <= root_mean_square(errors), self.easy_share, 1 - self.easy_share)
         k, least = self.n_subsets, _LEAST_RMSE * (data.values.std() or 1)
         # The subset that leaves each rating out, or k for none.

@@ -3,19 +3,18 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..data import Ratings
-from ..estimators.saving import Layout
-from ..kernels import pair_dots
+from ..learners.fit import Fit
+from ..models import (
+    ClusteredFactors,
+)
 from ..parameters import number
-from ..threads import Threads
 from .coclustering import cocluster
-from .ensemble import Ensemble, Part
-from .rating_method import BASELINE
+from .ensemble import Ensemble, Subset
+from .method import fit_biases
 
 _MOST_CLUSTERS = (3, 2)
 # The numbers of clusters, whether by I-divergence, and whether with each row's own mean.
@@ -42,72 +41,48 @@ class WEMAREC(Ensemble):
         The paper's β₀, β₁ and β₂.
     """
 
-    _LAYOUT: ClassVar[Layout] = {
-        **BASELINE,
-        "user_clusters_": (np.int32, (len(_CLUSTERINGS), "users")),
-        "item_clusters_": (np.int32, (len(_CLUSTERINGS), "items")),
-        # A user has a vector for each cluster of items, and an item for each cluster of users.
-        "_user_vectors": (np.float32, (len(_CLUSTERINGS), "users", _MOST_CLUSTERS[1], "k")),
-        "_item_vectors": (np.float32, (len(_CLUSTERINGS), "items", _MOST_CLUSTERS[0], "k")),
-        "_cuts": (np.float64, ("cuts",)),
-        "_user_trust": (np.float64, ("users", "cuts + 1")),
-        "_item_trust": (np.float64, ("items", "cuts + 1")),
-    }
-
     _: KW_ONLY
     block_weight: float = number(0.4, 0, 10)
     user_weight: float = number(0.6)
     item_weight: float = number(0.7)
 
-    def _learn(self, data: Ratings, rng: np.random.Generator, threads: Threads) -> None:
+    def _learn(self, fit: Fit) -> None:
+        data, residuals = fit.data, fit_biases(fit)
         codes, distinct = (data.user_codes, data.item_codes), np.unique(data.values)
         if len(distinct) > _MOST_LEVELS:
             distinct = np.linspace(*data.value_range, _MOST_LEVELS)
-        self._cuts = (distinct[1:] + distinct[:-1]) / 2
-        levels = np.searchsorted(self._cuts, data.values)
+        cuts = (distinct[1:] + distinct[:-1]) / 2
+        levels = np.searchsorted(cuts, data.values)
 
         def shares(groups: np.ndarray, n_groups: int) -> np.ndarray:
             cells = groups * np.int64(len(distinct)) + levels
             counts = np.bincount(cells, minlength=n_groups * len(distinct)).reshape(n_groups, -1)
             return (counts + 1) / (counts + 1).sum(axis=1, keepdims=True)
 
-        self._user_trust = self.user_weight * shares(codes[0], data.n_users)
-        self._item_trust = self.item_weight * shares(codes[1], data.n_items)
-        shift = 0 if distinct[0] > 0 else self._unit - distinct[0]
+        user_trust = self.user_weight * shares(codes[0], data.n_users)
+        item_trust = self.item_weight * shares(codes[1], data.n_items)
+        shift = 0 if distinct[0] > 0 else residuals.unit - distinct[0]
         positive = csr_array((data.values + shift, codes), data.shape)
-        labels = [cocluster(positive, *clustering, rng) for clustering in _CLUSTERINGS]
-        self.user_clusters_, self.item_clusters_ = (
+        labels = [cocluster(positive, *clustering, fit.rng) for clustering in _CLUSTERINGS]
+        user_clusters, item_clusters = (
             np.array(side, np.int32) for side in zip(*labels, strict=True)
         )
         blocks = [(n, *b) for n, (shape, *_) in enumerate(_CLUSTERINGS) for b in np.ndindex(shape)]
 
-        def parts() -> Iterator[Part]:
+        def subsets() -> Iterator[Subset]:
             for n, row, column in blocks:
                 inside = (labels[n][0] == row)[codes[0]] & (labels[n][1] == column)[codes[1]]
                 rows = np.flatnonzero(inside)
                 yield rows, 1 + self.block_weight * shares(inside, 2)[1].take(levels[rows])
 
-        self._user_vectors, self._item_vectors = (
+        user_vectors, item_vectors = (
             np.zeros((len(_CLUSTERINGS), n_rows, n_clusters, self._width), np.float32)
             for n_rows, n_clusters in zip(data.shape, _MOST_CLUSTERS[::-1], strict=True)
         )
-        members = self._members(parts(), len(blocks), rng, threads)
+        members = self._members(fit, residuals, subsets(), len(blocks))
         for (pu, qi), (n, row, column) in zip(members, blocks, strict=True):
-            self._user_vectors[n, :, column] += pu
-            self._item_vectors[n, :, row] += qi
-
-    def _interactions(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        baselines, k = self._baselines(users, items), self._user_vectors.shape[-1]
-        total, total_weight = np.zeros(len(users)), np.zeros(len(users))
-        for n in range(len(_CLUSTERINGS)):
-            estimates = baselines + pair_dots(
-                self._user_vectors[n].reshape(-1, k),
-                users * _MOST_CLUSTERS[1] + self.item_clusters_[n].take(items),
-                self._item_vectors[n].reshape(-1, k),
-                items * _MOST_CLUSTERS[0] + self.user_clusters_[n].take(users),
-            )
-            levels = np.searchsorted(self._cuts, estimates)
-            weights = 1 + self._user_trust[users, levels] + self._item_trust[items, levels]
-            total += weights * estimates
-            total_weight += weights
-        return total / total_weight - baselines
+            user_vectors[n, :, column] += pu
+            item_vectors[n, :, row] += qi
+        clusters, trust = (user_clusters, item_clusters), (user_trust, item_trust)
+        vectors = user_vectors, item_vectors
+        fit.parts.append(ClusteredFactors(residuals.biases, *clusters, *vectors, cuts, *trust))

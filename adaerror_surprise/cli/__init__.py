@@ -5,7 +5,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .output import say, with_flags
+from .messages import say, with_flags
+from .output import format_of
 from .parser import build_parser
 
 
@@ -17,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: say(
                 f"note: {with_flags(str(message))}"
             )
+            if "output" in options:
+                format_of(options)  # Refuse one that cannot be written, before the work.
             options.run(options)
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import os
 import sys
 import warnings
 from argparse import Namespace
@@ -15,35 +16,47 @@ from tqdm.auto import tqdm
 
 from .. import AdaErrorSVD, AdaErrorTopN, Ratings, load, synthetic_ratings
 from ..checks import check_count
+from ..chunks import chunks
 from ..data import IdMap
-from ..data.ratings import RowsWarning
+from ..data.columns import AUTO
+from ..data.reading import RowsWarning
 from ..data.roles import ROLES
 from ..data.summary import size_of, summarise
-from ..estimators.base import UNKNOWN_SIDES
-from .output import emit, say
+from ..persistence import check_holds_only_a_model
+from ..serving.estimates import UNKNOWN_SIDES
+from .messages import say
+from .output import check_writable, emit
 
 _USERS_PER_STEP = 20_000
 _TITLES = {"ml-100k": "u.item", "ml-1m": "movies.dat"}
 
 
 def compare(options: Namespace) -> None:
-    """Print AdaErrorSVD's RMSE, MAE and fit time beside those of Surprise's SVD."""
-    from ..model_selection import KFold, ShuffleSplit, comparison  # scikit-learn is slow to import.
+    """Print AdaErrorSVD beside Surprise's SVD; for counts or events, AdaErrorTopN beside a rule."""
+    from ..baselines import Popular, Trending  # scikit-learn and SciPy are slow to import.
+    from ..model_selection import KFold, ShuffleSplit, TimeSplit, comparison
 
     label = options.data or "Synthetic ratings (seeded; not a real data set)"
     data = synthetic_ratings() if options.data is None else _read(options)
     seed, folds = options.seed, options.folds
-    cv = ShuffleSplit(1, 0.1, None, seed) if folds is None else KFold(folds, seed)
-    models = [AdaErrorSVD(random_state=seed), SVD(random_state=seed)]
+    cv: Any = ShuffleSplit(1, 0.1, None, seed) if folds is None else KFold(folds, seed)
+    split = "one 90/10 split" if folds is None else f"{folds} folds"
+    models, measures = [AdaErrorSVD(random_state=seed), SVD(random_state=seed)], ["rmse", "mae"]
+    if data.kind != "ratings":
+        models, measures = [AdaErrorTopN(random_state=seed), Popular()], ["ndcg@10", "recall@10"]
+        if data.log.timestamps is not None:
+            cv, split = TimeSplit(folds or 1, 0.1), "new items in the latest tenth"
+            models.append(Trending())
     with contextlib.redirect_stdout(None):  # Its progress is wanted, but not its printed table.
-        table = comparison.compare(models, data, cv=cv, verbose=sys.stderr.isatty())
-    title = f"{label}: {size_of(data)}; {'one 90/10 split' if folds is None else f'{folds} folds'}"
+        table = comparison.compare(models, data, measures, cv, verbose=sys.stderr.isatty())
+    title = f"{label}: {size_of(data)}; {split}"
     emit(table.reset_index(), options, lambda _: f"{title}\n{comparison.format_comparison(table)}")
 
 
 def train(options: Namespace) -> None:
     """Fit a model and save it. The file holds the ratings, unless --serving-only."""
-    _check_writable(options.model, options.data)
+    check_writable(options.model, options.data)
+    check_holds_only_a_model(options.model)
     model = _fitted(options, checkpoint=options.checkpoint)
     data = model.data_
     model.set_params(verbose=False).save(options.model, options.serving_only)
@@ -52,7 +65,7 @@ def train(options: Namespace) -> None:
 
 def lists(options: Namespace) -> None:
     """Go from a file of ratings or events to each user's best items, saving no model."""
-    _check_writable(options.output, options.titles)
+    check_writable(options.output, options.titles)
     _list_for_users(_fitted(options), options)
 
 
@@ -65,7 +78,8 @@ def recommend(options: Namespace) -> None:
     if options.users:
         raise ValueError("Give users or --history, not both.")
     history = _history(options.history, model.data_.items)
-    listed = model.recommend_for(history, options.n, exclude=options.exclude)
+    rules = _rules(options, model.data_.items)
+    listed = model.recommend_for(history, options.n, **rules)
     emit(_titled(_ranked(listed, "item", "score"), "item", options), options)
 
 
@@ -109,9 +123,10 @@ def onboard(options: Namespace) -> None:
     """List the items to ask a new user about."""
     from ..cold_start import ItemSelector  # scikit-learn is slow to import.
 
-    _check_writable(options.output, options.titles)
+    check_writable(options.output, options.titles)
     selector = ItemSelector(options.n, options.method, candidates=options.candidates)
-    items = selector.set_params(random_state=options.seed).fit(_read(options)).items_
+    _check_items("--candidates", options.candidates, (data := _read(options)).items)
+    items = selector.set_params(random_state=options.seed).fit(data).items_
     if options.titles is None and options.data in _TITLES and _is_builtin(options.data):
         titles = Path(BUILTIN_DATASETS[options.data].path).with_name(_TITLES[options.data])
         options.titles, options.encoding = titles if titles.exists() else None, "latin-1"
@@ -130,12 +145,24 @@ def _fitted(options: Namespace, **fitting: Any) -> Any:
 def _list_for_users(model: Any, options: Namespace) -> None:
     users = options.users or model.data_.users.ids
     _note_unknown(options.users, model.data_.users, "users get the popular items")
-    steps = range(0, len(users), _USERS_PER_STEP)
+    rules, steps = _rules(options, model.data_.items), chunks(len(users), _USERS_PER_STEP)
     table = pd.concat(
-        model.recommend_many(users[n : n + _USERS_PER_STEP], options.n, exclude=options.exclude)
-        for n in tqdm(steps, delay=1, disable=None, leave=False)
+        model.recommend_many(users[step], options.n, **rules)
+        for step in tqdm(steps, delay=1, disable=None, leave=False)
     )
     emit(_titled(table, "item", options), options)
+
+
+def _rules(options: Namespace, items: IdMap) -> dict[str, Any]:
+    _check_items("--exclude", options.exclude, items)
+    return {"exclude": options.exclude, "include_seen": options.include_seen}
+
+
+def _check_items(flag: str, given: list[str] | None, items: IdMap) -> None:
+    for entry in given or ():
+        if items.code(entry) < 0 and os.path.isfile(os.path.expanduser(entry)):
+            raise ValueError(f"{flag} takes items, not a file. Write $(cat {entry}) for its lines.")
+    _note_unknown(given or [], items, "items are ignored")
 
 
 def _is_builtin(name: str) -> bool:
@@ -156,9 +183,9 @@ def _load_data(options: Namespace) -> Ratings:
             return Ratings.from_dataset(Dataset.load_builtin(name, prompt=False), kind=options.kind)
         except OSError as error:
             raise OSError(f"{name} is not on this machine and did not download: {error}") from None
-    from ..data.files import Layout  # PyArrow is slow to import.
+    from ..data.io.files import Layout  # PyArrow is slow to import.
 
-    _check_writable(getattr(options, "output", None), name)
+    check_writable(getattr(options, "output", None), name)
     keys = (*ROLES, "kind", "dropna", "duplicates", "date_format", "decimal", *Layout._fields)
     given = {key: value for key in keys if (value := getattr(options, key)) is not None}
     given |= {key: int(given[key]) for key in ROLES if given.get(key, "").isdecimal()}
@@ -170,19 +197,8 @@ def _load_data(options: Namespace) -> Ratings:
 
 
 def _load(options: Namespace) -> Any:
-    _check_writable(options.output, options.model, options.titles)
+    check_writable(options.output, options.model, options.titles)
     return load(options.model)
-
-
-def _check_writable(output: str | None, *inputs: str | None) -> None:
-    """Fail before the work is done, and never overwrite an input."""
-    if output is None:
-        return
-    target = Path(output).resolve()
-    if target.is_dir() or not target.parent.is_dir():
-        raise ValueError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
-    if target in [Path(name).resolve() for name in inputs if name]:
-        raise ValueError(f"{output} is also an input, and would be overwritten.")
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -226,10 +242,13 @@ def _ranked(listed: list[tuple[Any, float]], key: str, value: str) -> pd.DataFra
 def _titled(table: pd.DataFrame, column: str, options: Namespace) -> pd.DataFrame:
     if options.titles is None or column not in table:
         return table
-    from ..data.files import read_titles
+    from ..data.io.files import Layout, read_titles
 
-    titles = read_titles(Path(options.titles), options.encoding)
+    layout = Layout(encoding=options.encoding)
+    if options.titles == vars(options).get("data"):
+        layout = Layout(*(getattr(options, key) for key in Layout._fields))
+    titles = read_titles(Path(options.titles).expanduser(), layout, options.title or AUTO)
     found = table[column].astype(str).map(titles)
     if len(found) and found.isna().all():
-        say(f"note: {options.titles} has none of these ids in column 1 with a title in column 2.")
+        say(f"note: {options.titles} has a title for none of these ids.")
     return table.assign(title=found.fillna("").to_numpy())

@@ -1,46 +1,51 @@
-"""Tables out, as text, CSV or JSON."""
+"""Tables out, as text, CSV, TSV, JSON or Parquet."""
 
-import codecs
 import contextlib
-import re
-import shutil
 import sys
-import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from ..chunks import chunks
 from ..data.columns import places_and_values
 from ..persistence import replacing
+from ..serving.lists import is_mixed
 
-# The readers' messages name Python's arguments.
-_NAMES = "user|item|rating|timestamp|event|kind|sep|quote|sheet|decimal|encoding|duplicates"
-_FLAGS = {
-    r"rating=None": "--no-ratings",
-    r"timestamp=None": "--no-times",
-    r"event=None": "--no-event-types",
-    r"header=False": "--no-header",
-    r"(header|dropna)=True": r"--\1",
-    r"weights=\{'purchase[^}]*\}": "--weight purchase=1 --weight return=-1",
-    r"weights=": "--weight",
-    r"date_format=": "--date-format",
-    rf"({_NAMES})=(?=[ ,.]|$)": r"--\1",
-    rf"({_NAMES})=": r"--\1 ",
-}
+FORMATS = ("table", "csv", "tsv", "json", "jsonl", "parquet")
+
+_ENDINGS = {"pq": "parquet", "ndjson": "jsonl", "tab": "tsv"}
+_NOT_WRITTEN = "xlsx xls ods feather arrow npz pkl html xml gz bz2 xz zip zst"
+_FORMULA = r"^(?![-+]?\d+(?:\.\d+)?$)(?=[-+=@\t\r])"
 
 
-def with_flags(message: str) -> str:
-    for argument, flag in _FLAGS.items():
-        message = re.sub(rf"(?<![-\w]){argument}", flag, message)
-    return message
+def check_writable(output: str | None, *inputs: str | None) -> None:
+    """Fail before the work is done, and never overwrite an input."""
+    if output is None:
+        return
+    target = Path(output).expanduser().resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
+    for source in (Path(name).expanduser().resolve() for name in inputs if name):
+        if (
+            target.is_file()
+            and source.exists()
+            and (target.samefile(source) or source in target.parents)
+        ):
+            raise ValueError(f"{output} is also an input, and would be overwritten.")
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
+def format_of(options: Namespace) -> str:
+    ending = Path(options.output or "").suffix.lower().lstrip(".")
+    if options.format is None and ending in _NOT_WRITTEN.split():
+        raise ValueError(f"Cannot write .{ending} files. Choose from: {', '.join(FORMATS[1:])}.")
+    form = options.format or _ENDINGS.get(ending, ending)
+    if form == "parquet" and options.output is None:
+        raise ValueError("Parquet needs a file: give -o.")
+    return form if form in FORMATS else "table"
 
 
 def _readable(table: pd.DataFrame) -> str:
@@ -50,40 +55,45 @@ def _readable(table: pd.DataFrame) -> str:
 def emit(
     table: pd.DataFrame, options: Namespace, readable: Callable[[pd.DataFrame], str] = _readable
 ) -> None:
-    form = options.format or Path(options.output or "").suffix.lower().lstrip(".")
-    with _opened(options.output) as file:
-        if form == "csv":
-            _write_csv(table, file)
-        elif form == "json":
-            file.write(table.to_json(orient="records", force_ascii=False) + "\n")
+    form = format_of(options)
+    with contextlib.nullcontext() if options.output is None else replacing(options.output) as file:
+
+        def write(text: str) -> object:
+            return sys.stdout.write(text) if file is None else file.write(text.encode())
+
+        if form == "parquet":
+            table.astype({name: str for name in table if is_mixed(table[name])}).to_parquet(
+                file, index=False
+            )
+        elif form in ("csv", "tsv"):
+            _write_delimited(table, "," if form == "csv" else "\t", write)
+        elif form == "table":
+            write(readable(table) + "\n")
         else:
-            file.write(readable(table) + "\n")
+            text = table.to_json(orient="records", force_ascii=False, lines=form == "jsonl")
+            write(text.rstrip("\n") + "\n")
 
 
-@contextlib.contextmanager
-def _opened(output: str | None) -> Iterator[IO[str]]:
-    if output is None:
-        yield sys.stdout
-        return
-    with replacing(output) as file:
-        yield codecs.getwriter("utf-8")(file)  # type: ignore[misc]
+def _write_delimited(table: pd.DataFrame, sep: str, write: Callable[[str], object]) -> None:
+    """PyArrow joins the cells, several times faster than pandas. Its own writer quotes all text."""
+    import pyarrow.compute as pc  # It is slow to import.
 
-
-def _write_csv(table: pd.DataFrame, file: IO[str]) -> None:
-    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    import duckdb  # It is slow to import, and writes several times faster than pandas.
-
-    formula = r"^(?![-+]?\d+(?:\.\d+)?$)(?=[-+=@\t\r])"
-    for name in table.select_dtypes(exclude="number"):
-        codes, distinct = places_and_values(table[name])
-        safe = pd.Series(map(str, distinct), dtype=object).replace(formula, "'", regex=True)
-        texts = pa.array(safe.mask(safe == ""), pa.string())
-        cells = pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
-        table = table.assign(**{name: pd.arrays.ArrowExtensionArray(cells)})
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        database.execute("SET enable_progress_bar = false")
-        database.from_arrow(pa.Table.from_pandas(table, preserve_index=False)).to_csv(
-            f"{folder}/t.csv"
+    write(sep.join(table.columns) + "\n")
+    columns = [_cells(table[name], sep) for name in table]
+    for rows in chunks(len(table)):
+        cells = (column[rows].cast(pa.string()) for column in columns)
+        lines = pc.binary_join_element_wise(*cells, sep, null_handling="replace")
+        write(
+            pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py() + "\n"
         )
-        with open(f"{folder}/t.csv", encoding="utf-8", newline="") as written:
-            shutil.copyfileobj(written, file, 1 << 18)
+
+
+def _cells(column: pd.Series, sep: str) -> Any:
+    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    if column.dtype.kind in "iuf":
+        return pa.array(column.to_numpy(), from_pandas=True)
+    codes, distinct = places_and_values(column)
+    texts = pd.Series(map(str, distinct), dtype=object).replace(_FORMULA, "'", regex=True)
+    quoted = '"' + texts.str.replace('"', '""') + '"'
+    texts = texts.mask(texts.str.contains(f'[{sep}"\r\n]'), quoted)
+    return pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()), mask=codes < 0)

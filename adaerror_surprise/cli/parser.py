@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from ..data.feedback import KINDS
 from ..data.roles import ROLES
 from . import commands
+from .output import FORMATS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -76,6 +77,7 @@ def _listing(parser: argparse.ArgumentParser) -> None:
     add("users", nargs="*", metavar="USER", help="(default: everyone)")
     add("-n", type=int, default=10, help="items for each (default: 10)")
     add("--exclude", nargs="+", metavar="ITEM", help="items to leave out")
+    add("--include-seen", action="store_true", help="also list what a user already has")
 
 
 def _using_a_model(parser: argparse.ArgumentParser) -> None:
@@ -85,6 +87,7 @@ def _using_a_model(parser: argparse.ArgumentParser) -> None:
 
 def _titles(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--titles", metavar="FILE", help="a file with item ids and their titles")
+    parser.add_argument("--title", metavar="COLUMN", help="its column of titles")
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:
@@ -109,8 +112,4 @@ def _reading(parser: argparse.ArgumentParser) -> None:
 def _writing(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="FILE", help="(default: the screen)")
-    add(
-        "--format",
-        choices=["table", "csv", "json"],
-        help="(default: by the file's ending, or table)",
-    )
+    add("--format", choices=FORMATS, help="(default: by the file's ending, or table)")

@@ -30,7 +30,8 @@ def current_client() -> Any:
 
 
 def workers_of(client: Any) -> list[str]:
-    client.wait_for_workers(1)
+    if not client.nthreads():  # An adaptive cluster starts a worker only for a task.
+        client.submit(int, pure=False).result()
     return sorted(client.nthreads())
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..training.shards import Shards
+from ..engine.shards import Shards
 
 
 class Aborted(Exception):

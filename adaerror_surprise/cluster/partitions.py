@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..data import IdMap, Ratings
 from ..data.ids import checked_map
-from ..data.parquet import open_dataset, ranges_in, read_fragment
+from ..data.io.parquet import open_dataset, ranges_in, read_fragment
 
 
 class Partitioned(NamedTuple):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
 
+from ..chunks import chunks
 from ..data import Ratings
 from ..kernels import ordering
 from ..kernels.sparse import product
@@ -50,10 +51,10 @@ class Answers:
     def __init__(self, data: Ratings, scale: Scale) -> None:
         # Grouping spares SciPy's sort. No pair repeats.
         entries = np.arange(len(data), dtype=np.int32)
-        starts, order = ordering.group_by(data.item_codes, entries, data.n_items)
+        indptr, order = ordering.group_by(data.item_codes, entries, data.n_items)
         users, values = data.user_codes.take(order), data.values.take(order)
         self._seen, self._tastes, liked = (
-            csc_array((part.astype(np.float32), users, starts), data.shape)
+            csc_array((part.astype(np.float32), users, indptr), data.shape)
             for part in (*scale.features(values), values >= scale.threshold)
         )
         self.liked = liked.tocsr()
@@ -93,10 +94,9 @@ def scatter(left: csr_array, right: csr_array) -> np.ndarray:
     def add(rows: slice, columns: csr_array, block: csr_array) -> None:
         total[rows] += product(columns[rows], block)
 
-    parts = [slice(first, first + _ROWS_PER_TASK) for first in range(0, len(total), _ROWS_PER_TASK)]
+    parts = chunks(len(total), _ROWS_PER_TASK)
     with Threads(thread_count(None) if len(parts) > 1 else 1) as threads:
-        for first in range(0, n_users, _USERS_PER_SUM):
-            users = slice(first, first + _USERS_PER_SUM)
+        for users in chunks(n_users, _USERS_PER_SUM):
             threads.each(partial(add, columns=left[users].T.tocsr(), block=right[users]), parts)
     return total
 

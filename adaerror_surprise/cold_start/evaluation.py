@@ -1,6 +1,7 @@
 """How good new users' lists are after each number of questions."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,9 @@ def question_curve(
 
 def _measure(selectors: list[ItemSelector], test: Ratings, counts: list[int], n: int) -> np.ndarray:
     train, scale = selectors[0]._data, selectors[0]._scale
-    barred = np.concatenate([selector._asked[: max(counts)] for selector in selectors])
+    excluded = np.concatenate([selector._asked[: max(counts)] for selector in selectors])
     items = test.codes_in(train)[1]
-    is_target, known = (test.values >= scale.threshold) & ~np.isin(items, barred), items >= 0
+    is_target, known = (test.values >= scale.threshold) & ~np.isin(items, excluded), items >= 0
     users, rows, n_targets = np.unique(
         test.user_codes[is_target], return_inverse=True, return_counts=True
     )
@@ -77,12 +78,12 @@ def _measure(selectors: list[ItemSelector], test: Ratings, counts: list[int], n:
     )
     answers = Answers(theirs, scale)
     # Nobody counts as cold, since having seen nothing is an answer.
-    catalogue = Catalogue(theirs, crowd=(None, np.zeros(test.n_users + 1, bool)))
+    catalogue = replace(Catalogue.of(theirs), is_cold=np.zeros(test.n_users + 1, bool))
 
     def quality(selector: ItemSelector, count: int) -> float:
         asked = selector._asked[:count]
         features, (weights, levels) = answers.features(asked), selector._answers.regression(asked)
-        levels[barred] = -np.inf
+        levels[excluded] = -np.inf
         scorer = RowScorer(lambda block: features[block].toarray() @ weights + levels)
         ranks, _ = rank_pairs(catalogue, scorer, users, rows, targets, threads, include_seen=True)
         return float(ndcg(Standings(rows, ranks, n_targets), n).mean())

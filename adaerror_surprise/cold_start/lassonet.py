@@ -11,8 +11,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
-from ..checks import Seed, check_count, check_n_jobs, check_sizes, generator_from
-from ..parameters import check_parameters, choice, count, number, parameter
+from ..checks import Seed, check_count, check_sizes, generator_from
+from ..parameters import check_parameters, choice, count, jobs, number, parameter
 from ..threads import thread_count
 
 MOST_WEIGHTS = 200_000_000
@@ -91,7 +91,7 @@ class LassoNet(SelectorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
     standardize: bool = choice(True, False)
     random_state: Seed = None
     verbose: bool = False
-    n_jobs: int | None = None
+    n_jobs: int | None = jobs()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run the path. Without `y` the network reconstructs X, in which NaN then means missing.
@@ -102,7 +102,6 @@ class LassoNet(SelectorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
         from .path import Path
 
         check_parameters(self)
-        check_n_jobs(self.n_jobs)
         rng, missing = generator_from(self.random_state), None
         if y is None:
             X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")

@@ -1,11 +1,11 @@
 """The three problems on which LassoNet can rank items. Each has a column for each candidate."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from ..data import Ratings
+from ..models import Model
+from ..serving.lists import offsets
 from ..threads import Threads
 from .answers import Answers
 
@@ -22,16 +22,16 @@ def real_answers(
     return seen + tastes / 2, left * sizes
 
 
-def completed_scores(model: Any, users: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def completed_scores(model: Model, users: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """Return the fitted model's raw scores. Clipped to the rating scale, BPR's would be flat."""
-    catalogue, scorer = model._catalogue, model._scorer()
+    catalogue, scorer = model.catalogue, model.blend
     scores = np.empty((len(users), len(candidates)))
 
     def fill(block: slice) -> None:
         scores[block] = catalogue.score(scorer, users[block])[:, candidates]
 
     catalogue.in_blocks(len(users), fill, Threads(1))
-    return scores + catalogue.offsets(scorer, users)[:, None]
+    return scores + offsets(model, users)[:, None]
 
 
 def with_gaps(data: Ratings, users: np.ndarray, candidates: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.learner import DivergenceError, Record
 from ..neural import generator_for, torch
-from ..training.driver import DivergenceError, Record
 from .network import Network
 
 _FIRST_SHRINKAGE = 2e-5  # Of the weakest feature, in one epoch at the first λ.

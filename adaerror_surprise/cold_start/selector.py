@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from ..baselines import BPR
-from ..checks import Seed, check_count, generator_from
+from ..checks import Seed, check_count, generator_from, not_fitted
 from ..data import as_ratings
-from ..estimators.base import NotFittedError
-from ..estimators.newcomers import read_history
-from ..estimators.recommender import Recommender, listed
+from ..estimators.recommender import Recommender
 from ..parameters import check_parameters, choice, count, number
 from ..scoring.catalogue import select_best
+from ..serving.arguments import check_on_scale, item_codes, read_history
+from ..serving.lists import listed
 from . import matrices
 from .answers import Answers, Scale
 from .greedy import choose_greedily
@@ -116,7 +116,7 @@ class ItemSelector(BaseEstimator):
             check_count("candidates", self.candidates, 1)
             codes = codes[: int(self.candidates)]
         else:
-            codes = codes[np.isin(codes, data.items.codes(self.candidates))]
+            codes = codes[np.isin(codes, item_codes("candidates", self.candidates, data.items))]
         if len(codes) < self.n_items:
             raise ValueError(
                 f"n_items is {self.n_items}, but only {len(codes)} candidates are in the data."
@@ -142,7 +142,7 @@ class ItemSelector(BaseEstimator):
         if self.method == "imputed":
             return network.fit(matrices.with_gaps(data, users, candidates))
         model = seeded(self.estimator or BPR()).fit(data)
-        return network.fit(matrices.completed_scores(model, users, candidates))
+        return network.fit(matrices.completed_scores(model.model_, users, candidates))
 
     def recommend(
         self, answers: Any, n: int = 10, *, exclude: Iterable[Hashable] | None = None
@@ -154,15 +154,17 @@ class ItemSelector(BaseEstimator):
         Answers about other known items are also used. No item that was asked or answered is listed.
         """
         if not hasattr(self, "items_"):
-            raise NotFittedError("This ItemSelector is not fitted yet: call fit first.")
+            raise not_fitted("This ItemSelector is not fitted yet: call fit first.")
         check_count("n", n)
         data, unseen = self._data, []
-        if isinstance(answers, pd.Series) and data.has_ratings:
+        if isinstance(answers, pd.Series) and data.kind == "ratings":
             answers = answers.to_dict()
         if isinstance(answers, Mapping):
             unseen = [item for item, value in answers.items() if pd.isna(value) is True]
             answers = {item: value for item, value in answers.items() if item not in unseen}
         ids, values = read_history(answers, data)
+        if values is not None:
+            check_on_scale(ids, values, data)
         codes = data.items.codes([*ids, *unseen])
         others = np.setdiff1d(codes[codes >= 0], self._asked)
         items = np.append(self._asked, others)
@@ -173,6 +175,8 @@ class ItemSelector(BaseEstimator):
             [[1], [0]] if values is None else self._scale.features(values)
         )
         scores = levels + features[:, items].reshape(1, -1) @ weights
-        barred = np.append(items, data.items.codes([] if exclude is None else exclude))
-        scores[0, barred[barred >= 0]] = -np.inf
+        excluded = np.append(
+            items, item_codes("exclude", [] if exclude is None else exclude, data.items)
+        )
+        scores[0, excluded[excluded >= 0]] = -np.inf
         return listed(data.items, *select_best(scores, min(n, data.n_items)))

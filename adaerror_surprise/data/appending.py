@@ -19,6 +19,13 @@ class Appended(NamedTuple):
 
 def appended(old: Ratings, new: Ratings) -> Appended:
     """Codes stay as they are. The latest rating of a pair wins, and counts and events add up."""
+    if old.kind == "ratings" and not new.has_ratings:
+        raise ValueError("The new rows need a rating column, like the training data.")
+    if new.kind not in (old.kind, "events"):
+        raise ValueError(
+            f"The new rows are {new.kind}, but the model was fitted on {old.kind}. If they are the "
+            f"same, load them as a Ratings with kind={old.kind!r}."
+        )
     users, user_codes = old.users.extended(new.users)
     items, item_codes = old.items.extended(new.items)
     rule, scale = old.feedback.rule, old.declared_scale and old.rating_scale

@@ -74,7 +74,7 @@ def choose_columns(
     It takes `fewest_rows` to show that a column with no name counts the rows.
     """
     if "title" in wanted:
-        return _item_and_title(names)
+        return _item_and_title(names, wanted["title"])
     if wanted["rating"] is Auto.EVENT_WEIGHTS:
         wanted = wanted | {"rating": next((n for n in names if kind_of(n) == "events"), None)}
     chosen = {
@@ -117,10 +117,15 @@ def choose_columns(
     return chosen
 
 
-def _item_and_title(names: Sequence[Hashable]) -> dict[str, int]:
+def _item_and_title(names: Sequence[Hashable], title: Any) -> dict[str, int]:
     titles = [n for n, name in enumerate(names) if is_title(name)]
+    titles = titles if title is AUTO else [_position(names, "title", title)]
     item = _by_name(names, "item", {str(n): n for n in titles}) if titles else None
-    return {"item": 0, "title": 1} if item is None else {"item": item, "title": titles[0]}
+    if item is not None or title is not AUTO:
+        return {"item": item or 0, "title": titles[0]}
+    if len(names) < 2 or role_of(names[1]) in ("key", "order", "user"):
+        raise _unclear("title", list(names[1:]))
+    return {"item": 0, "title": 1}
 
 
 def _position(names: Sequence[Hashable], role: str, column: Any) -> int:

@@ -1,6 +1,6 @@
 """What the values of a log mean. It is decided once, when the log is read."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +14,21 @@ _LONGEST_SHORT_SCALE, _TAIL_RATIO = 10, 5
 _MOSTLY_ONES, _FEWEST_ONES = 0.6, 12
 
 
+class Recipe(NamedTuple):
+    """How a table was read, so that a later one with the same columns can be read alike."""
+
+    names: dict[str, str]  # Of the columns, by role.
+    weights: tuple[tuple[Any, float], ...] | None
+    drops_values: bool  # Whether the user left a column of values out, if there was one.
+    date_format: str | None
+    decimal: str | None
+
+
 class Feedback(NamedTuple):
     kind: str = "ratings"
     zero_is_no: bool = False  # Whether a value of 0 or less says that the item was not wanted.
     is_guess: bool = False  # Whether only the values speak for the kind.
+    recipe: Recipe | None = None
 
     @property
     def rule(self) -> str:

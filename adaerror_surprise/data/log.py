@@ -1,6 +1,6 @@
 """The events as columns, and the merging of those that share a user and an item."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -22,6 +22,22 @@ class Log:
     item_codes: np.ndarray
     values: np.ndarray  # A rating or a count, times the weight of the event's type.
     timestamps: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("user_codes", "item_codes"):  # The kernels index by them, and do not check.
+            codes = getattr(self, name).view()
+            codes.flags.writeable = False
+            object.__setattr__(self, name, codes)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Log, (*self.columns().values(),)
+
+    def check(self, users: Sized, items: Sized) -> None:
+        if any(column.shape != (self.values.size,) for column in self.columns().values()):
+            raise ValueError("The columns of the data differ in length.")
+        for codes, ids in ((self.user_codes, users), (self.item_codes, items)):
+            if codes.dtype != np.int32 or (len(codes) and codes.view(np.uint32).max() >= len(ids)):
+                raise ValueError("A row of the data names a user or item that is not there.")
 
     def __len__(self) -> int:
         return len(self.values)

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ import pandas as pd
 import scipy
 from surprise import Dataset, Trainset
 
+from ..caching import cached_property
 from ..checks import check_choice
 from ..kernels import ordering
 from . import frames, surprise_objects
@@ -20,7 +20,7 @@ from .columns import AUTO, Columns, Locate, row_number
 from .feedback import Feedback
 from .ids import IdMap, as_column
 from .log import RULES, Log
-from .reading import Options, Scale, Source, checked_scale, read_log
+from .reading import Options, RowsWarning, Scale, Source, checked_scale, read_log
 from .summary import summarise
 from .values import parse_values
 
@@ -119,7 +119,8 @@ class Ratings:
         as user, item and rating, in order. `weights` gives a number for each type in the column
         `event`, by which that event's value is multiplied.
         """
-        options = Options(kind, rating_scale, duplicates, weights, dropna, date_format, decimal)
+        shared = kind, rating_scale, duplicates, weights, dropna, date_format, decimal
+        options = Options(*shared, drops_values=rating is None or kind == "events")
         wanted = options.wanted(user, item, rating, timestamp, event)
         return cls._read(frames.frame_columns(frame, wanted), options)
 
@@ -154,9 +155,10 @@ class Ratings:
         separator, quote, header, decimal mark and date format are found from the file unless given.
         `quote=""` says that quotes are ordinary characters.
         """
-        from .files import Layout, open_table  # PyArrow is slow to import.
+        from .io.files import Layout, open_table  # PyArrow is slow to import.
 
-        options = Options(kind, rating_scale, duplicates, weights, dropna, date_format, decimal)
+        shared = kind, rating_scale, duplicates, weights, dropna, date_format, decimal
+        options = Options(*shared, drops_values=rating is None or kind == "events")
         wanted = options.wanted(user, item, rating, timestamp, event)
         layout = Layout(sep, quote, header, encoding, sheet)
         with open_table(Path(path).expanduser(), wanted, layout, options) as columns:
@@ -465,32 +467,6 @@ class Ratings:
         return surprise_objects.ArrayTrainset(self)
 
     build_full_trainset = to_trainset  # The name by which Surprise's searches ask for it.
-
-
-class RowsWarning(UserWarning):
-    """Rows were merged or skipped, as the data's `repr` also says."""
-
-
-def as_ratings(data: Any, duplicates: str | None = None) -> Ratings:
-    """Take a Ratings, Trainset, Dataset, frame, sparse matrix or Surprise test set."""
-    if isinstance(data, Ratings):
-        return data
-    if isinstance(data, Trainset):
-        return Ratings.from_trainset(data)
-    options = Options(duplicates=duplicates)
-    if isinstance(data, Dataset):
-        return Ratings._read_dataset(data, options)
-    if isinstance(data, list):
-        return Ratings._read(surprise_objects.row_columns(data), options)
-    if (frame := frames.as_pandas(data)) is not None:
-        return Ratings._read(frames.frame_columns(frame, options.wanted()), options)
-    if scipy.sparse.issparse(data):
-        return Ratings._read_sparse(data, options)
-    raise TypeError(
-        "Expected a Ratings, a Surprise Trainset or Dataset, a frame in memory, a sparse matrix or "
-        f"a list of (user, item, rating), not {type(data).__name__}. For a file, use "
-        "Ratings.from_file."
-    )
 
 
 def _stored(rule: str, feedback: Feedback) -> str:

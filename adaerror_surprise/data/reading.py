@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..checks import check_choice, check_number
 from .columns import AUTO, Auto, Columns, Locate, places_and_values
-from .feedback import KINDS, Feedback
+from .feedback import KINDS, Feedback, Recipe
 from .ids import IdMap, encode
 from .log import RULES, Log
 from .roles import ROLES, kind_of
@@ -18,10 +18,17 @@ from .times import parse_times
 from .values import LARGEST_RATING, MISSING_WORDS, SKIP_ADVICE, parse_values
 
 MOST_ROWS = 2**31 - 1
-_FEWEST_INTEGERS = 10  # Among so many ids that are all integers, "NA" is a gap and not a name.
-_UNDOING = re.compile("return|refund|cancel|dislike|remove", re.IGNORECASE)
+_FEWEST_NUMBERED = 10  # Among so many ids such as 17850 or C17850, "NA" is a gap and not a name.
+_NOBODY = (*MISSING_WORDS, "-", "?", "(not set)", "guest", "anonymous", "unknown", "undefined")
+_UNDOING = re.compile(
+    r"(?<![a-z])(?i:(return|refund|cancel|dislike|remove)(s|d|ed|led|lation)?)(?![a-z])"
+)
 
 Scale = tuple[float, float]
+
+
+class RowsWarning(UserWarning):
+    """Rows were merged or skipped, as the data's `repr` also says."""
 
 
 class Source(NamedTuple):
@@ -43,6 +50,7 @@ class Options:
     dropna: bool = False
     date_format: str | None = None
     decimal: str | None = None
+    drops_values: bool = False  # Whether the user gave rating=None or kind="events".
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, (None, *KINDS))
@@ -98,7 +106,7 @@ def read_log(columns: Columns, options: Options) -> Reading:
         values = parse_values(cells["rating"], locate, options.decimal, kind)
     else:
         values = np.ones(len(user_codes))
-    feedback = Feedback.of(values, kind)
+    feedback = Feedback.of(values, kind)._replace(recipe=_recipe(columns, options))
     if "event" in cells and feedback.kind != "ratings":
         values *= _type_weights(cells["event"], options.weights, locate)
     times = None
@@ -107,6 +115,14 @@ def read_log(columns: Columns, options: Options) -> Reading:
     source = Source(columns.names, n_read, columns.n_skipped)
     log = Log(user_codes, item_codes, values, times)
     return Reading(users, items, log, feedback, source, locate)
+
+
+def _recipe(columns: Columns, options: Options) -> Recipe | None:
+    if not all(isinstance(columns.names.get(role), str) for role in columns.cells):
+        return None
+    names = {role: str(name) for role, name in columns.names.items()}
+    weights = None if options.weights is None else tuple(options.weights.items())
+    return Recipe(names, weights, options.drops_values, options.date_format, options.decimal)
 
 
 def _stated_kind(columns: Columns, options: Options) -> str | None:
@@ -145,7 +161,9 @@ def _complete_rows(columns: Columns) -> Columns:
     kept = np.flatnonzero(~gaps)
     cells = {role: column.take(kept) for role, column in columns.cells.items()}
     n_skipped = columns.n_skipped + len(gaps) - len(kept)
-    return Columns(cells, columns.names, lambda row: columns.locate(int(kept[row])), n_skipped)
+    return replace(
+        columns, cells=cells, locate=lambda row: columns.locate(int(kept[row])), n_skipped=n_skipped
+    )
 
 
 def _gaps(column: Any, role: str) -> np.ndarray:
@@ -164,11 +182,14 @@ def _among(cells: Any, words: tuple[str, ...]) -> np.ndarray:
 
 def _blank_ids(ids: Any) -> np.ndarray:
     """R and databases write a gap as a word, but among names that word may be a name."""
-    blank = _among(ids, MISSING_WORDS)
+    blank = _among(ids, _NOBODY)
     if not blank.any():
         return blank
     others = pd.Series(np.asarray(ids, object)[~blank]).astype(str)
-    if len(others) >= _FEWEST_INTEGERS and others.str.fullmatch(r"\d+(\.0)?").all():
+    if (
+        len(others) >= _FEWEST_NUMBERED
+        and others.str.fullmatch(r"[A-Za-z]{0,4}[-_]?\d+(\.0)?").all()
+    ):
         return blank
     return _among(ids, ())
 
@@ -186,9 +207,9 @@ def _ids(columns: Columns, role: str) -> tuple[np.ndarray, IdMap]:
 def _refuse_second_header(
     columns: Columns, maps: tuple[IdMap, IdMap], codes: tuple[np.ndarray, np.ndarray]
 ) -> None:
-    """Joined files repeat their header, which with no values to parse would pass for an event."""
+    """Joined files repeat their header, which could pass for an event."""
     names = [columns.names.get(role) for role in ("user", "item")]
-    if "rating" in columns.cells or not all(isinstance(name, str) for name in names):
+    if not all(isinstance(name, str) for name in names):
         return
     user, item = (ids.code(name) for ids, name in zip(maps, names, strict=True))
     if min(user, item) >= 0 and (rows := (codes[0] == user) & (codes[1] == item)).any():

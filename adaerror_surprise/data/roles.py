@@ -22,7 +22,7 @@ _RATED = "(user|book|movie|item|star|review|product)?"
 _COUNTED = "(play|view|pageview|click|listen|visit|purchase|download|stream|unit|interaction)"
 _DEED = (
     "(order|purchase|invoice|transaction|trans|sale|click|visit|action|interaction|activity|"
-    "checkin|ordered|purchased|bought|viewed|clicked|played|watched|listened|reviewed|occurred)"
+    "checkin|ordered|purchased|bought|viewed|clicked|played|watched|listened|reviewed|occurred|sold)"
 )
 _WHEN = "(timestamp|time|date|datetime|ts|at|on)"
 _UNIT = "(utc|ms|s|unix|epoch)?"
@@ -46,9 +46,17 @@ _NAMES = [
     ("rating", "counts", f"counts|cnt|clicked|(n|num|total)?{_COUNTED}s|{_COUNTED}(count|cnt)"),
     ("rating", None, "(review)?score|value|weight"),
     ("timestamp", None, f"(unix|review|event|rating)*timestamp{_UNIT}"),
-    ("timestamp", None, "(unix|review|event|rating)*(time|date|datetime)|ts|(created|rated)at"),
-    ("timestamp", None, f"({_DEED}|event|rating|created)({_WHEN}|dt){_UNIT}|(time|date|ts){_UNIT}"),
+    ("timestamp", None, "(unix|review|event|rating)*(time|date|datetime)|ts|ratedat"),
+    (
+        "timestamp",
+        None,
+        f"({_DEED}|event|rating|created)+({_WHEN}|dt){_UNIT}|(time|date|ts){_UNIT}|tdat",
+    ),
     ("event", None, "(event|action|interaction|behaviou?r)(type|name)?"),
+    ("event", None, "(transaction|order|activity)type"),
+    ("event", None, "(transaction|order)status"),
+    ("event", None, "type"),
+    ("event", None, "status"),
     ("order", None, f"(order|invoice|transaction|basket|receipt|cart){_KEY}?"),
     ("key", None, "id"),
     (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import check_choice
-from .feedback import KINDS, Feedback
+from .feedback import KINDS, Feedback, Recipe
 from .ids import IdMap, compact
 from .log import RULES, Log
 from .ratings import Ratings
@@ -19,15 +19,17 @@ _EVENTS = "event_"  # Before the names of the log's columns, if merging has chan
 
 def packed(data: Ratings, with_rows: bool) -> tuple[Header, Arrays]:
     header = {
-        "users": data.users.ids.tolist(),
-        "items": data.items.ids.tolist(),
         "mean": data.mean,
         "value_range": data.value_range,
         "rating_scale": data.rating_scale,
+        "is_scale_declared": data.declared_scale is not None,
         "feedback": data.feedback._asdict(),
         "duplicates": data.duplicates,
     }
     arrays = data.rows.take(slice(None if with_rows else 0)).columns()
+    for side, ids in (("users", data.users.ids), ("items", data.items.ids)):
+        header[side] = ids.tolist() if ids.dtype == object else None
+        arrays |= {} if ids.dtype == object else {side: ids}
     if with_rows and data.rows is not data.log:
         arrays |= {_EVENTS + name: column for name, column in data.log.columns().items()}
     return header, arrays
@@ -35,37 +37,39 @@ def packed(data: Ratings, with_rows: bool) -> tuple[Header, Arrays]:
 
 def unpacked(header: Header, arrays: Arrays) -> Ratings:
     """Raise one of `persistence.DAMAGE` if the contents are not safe to use."""
-    users, items = (_id_map(header[side]) for side in ("users", "items"))
-    log = rows = _log(arrays, "", (len(users), len(items)))
+    users, items = (_id_map(header[side], arrays.get(side)) for side in ("users", "items"))
+    log = rows = _log(arrays, "", users, items)
     if f"{_EVENTS}values" in arrays:
-        log = _log(arrays, _EVENTS, (len(users), len(items)))
+        log = _log(arrays, _EVENTS, users, items)
     if header["version"] == 1:  # It kept no kind, no times and no events.
         feedback = Feedback.of(rows.values, None if header["has_ratings"] else "events")
         header = header | {"feedback": feedback._asdict(), "duplicates": "keep"}
+        header["is_scale_declared"] = False
     feedback, (lowest, highest) = Feedback(**header["feedback"]), header["rating_scale"]
+    declared = (lowest, highest) if header["is_scale_declared"] else None
+    if feedback.recipe is not None:
+        feedback = feedback._replace(recipe=Recipe(*tupled(feedback.recipe)))
     check_choice("kind", feedback.kind, KINDS)
     check_choice("duplicates", header["duplicates"], RULES)
-    data = Ratings(users, items, log, feedback, header["duplicates"], (lowest, highest))
-    data._knowing(rows=rows)._assume(header["mean"], tuple(header["value_range"]))
+    data = Ratings(users, items, log, feedback, header["duplicates"], declared)
+    data._knowing(rows=rows, rating_scale=(lowest, highest))._assume(
+        header["mean"], tuple(header["value_range"])
+    )
     is_alike = log.columns().keys() == rows.columns().keys()
     if not is_alike or (log is not rows and not data.row_of_event.max() < len(rows)):
         raise ValueError("the events and the rows disagree")
     return data
 
 
-def _log(arrays: Arrays, prefix: str, shape: tuple[int, int]) -> Log:
+def _log(arrays: Arrays, prefix: str, users: IdMap, items: IdMap) -> Log:
     columns = {
         name: arrays[prefix + name].astype(dtype, "C", "same_kind", copy=False)
         for name, dtype in _TYPES.items()
     }
     log = Log(**columns, timestamps=arrays.get(f"{prefix}timestamps"))
-    if any(column.shape != (log.values.size,) for column in log.columns().values()):
-        raise ValueError("the columns differ in length")
+    log.check(users, items)
     if log.timestamps is not None and log.timestamps.dtype.str[1:3] not in ("i8", "f8", "M8"):
         raise ValueError("the times are not times")
-    for codes, count in zip((log.user_codes, log.item_codes), shape, strict=True):
-        if codes.min(initial=0) < 0 or codes.max(initial=0) >= count:
-            raise ValueError("a row names a user or item that is not there")
     return log
 
 
@@ -74,6 +78,8 @@ def tupled(value: Any) -> Any:
     return tuple(map(tupled, value)) if isinstance(value, list) else value
 
 
-def _id_map(ids: list[Any]) -> IdMap:
+def _id_map(ids: list[Any], integers: np.ndarray | None) -> IdMap:
+    if integers is not None:
+        return IdMap(integers.astype(np.int64, casting="same_kind", copy=False).ravel())
     plain = map(tupled, ids) if list in set(map(type, ids)) else ids
     return IdMap(compact(np.fromiter(plain, object, len(ids))))

@@ -209,7 +209,12 @@ def duration_on(times: np.ndarray, name: str, value: Any) -> Any:
 
 def moment_on(times: np.ndarray, name: str, value: Any) -> Any:
     """Return a date, or a number in the log's unit, as something to compare with these times."""
-    moment = parse_times([value], lambda _: f"{name}={value!r}")[0]
+    try:
+        moment = parse_times([value], str)[0]
+    except ValueError:
+        raise ValueError(
+            f"{name}={value!r} is not clearly a date. Write it as '2024-12-31'."
+        ) from None
     if times.dtype.kind == "M" and moment.dtype.kind != "M":
         raise ValueError(f"The times are dates, so {name} must be one, such as '2024-12-01'.")
     if times.dtype.kind != "M" and moment.dtype.kind == "M":

@@ -1,111 +1,124 @@
-"""What every estimator shares: Surprise's protocol, on arrays."""
+"""What every estimator shares: Surprise's protocol, parameters and pickling."""
 
 import copy
 import dataclasses
 import itertools
+from abc import ABCMeta, abstractmethod
 from collections.abc import Hashable, Iterable
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from surprise import AlgoBase, Prediction, PredictionImpossible, Trainset
 
+from ..checks import Seed, generator_from
 from ..data import UNKNOWN, Ratings, as_ratings
 from ..data.surprise_objects import paused_gc, tuple_columns
-from ..training.checkpoint import Checkpoint
-from ..training.driver import Record, run_epochs
+from ..engine.checkpoint import Checkpoint
+from ..engine.learner import Record
+from ..learners.fit import Fit
+from ..models import Model
+from ..parameters import check_parameters
+from ..persistence import FilePath
+from ..serving import estimates, model_file
+from ..threads import Threads, thread_count
+from .attributes import UntilFitted
 
-# By [user is unknown][item is unknown].
-UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
 _INTEGERS = (int, np.integer)
 
 
-class NotFittedError(ValueError, AttributeError):
-    """The model was used before `fit`."""
+class Estimator(AlgoBase, metaclass=ABCMeta):
+    """An AlgoBase that works in batches. A subclass is a dataclass of its parameters."""
 
+    _OFFERS: ClassVar[tuple[str, ...]] = ()  # The jobs that only some estimators can do.
 
-class Estimator(AlgoBase):
-    """An AlgoBase that works in batches. Subclasses are dataclasses of their parameters."""
-
-    _data: Ratings
+    model_: Model = UntilFitted()  # type: ignore[assignment]
+    bu: Any = None  # Surprise looks for these.
+    bi: Any = None
+    random_state: Seed
+    verbose: bool
+    n_jobs: int | None
 
     def __post_init__(self) -> None:
         AlgoBase.__init__(self)
 
-    def _fit(self, data: Ratings) -> None:
-        """Set the fitted attributes."""
-        raise NotImplementedError
+    @abstractmethod
+    def _learn(self, fit: Fit) -> None:
+        """Add the model's parts to the fit."""
 
-    def _estimates(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Return the unclipped estimate for each pair of codes, which may be UNKNOWN."""
-        raise NotImplementedError
+    def fit(
+        self, trainset: Any, *, checkpoint: FilePath | None = None, checkpoint_seconds: float = 60
+    ) -> Self:
+        """Learn from the data. A fit that fails or is interrupted leaves the model as it was.
 
-    def _can_estimate_unknown(self) -> bool:
-        return True
+        Parameters
+        ----------
+        trainset : Trainset, Dataset, Ratings, frame, sparse matrix or list of tuples
+        checkpoint : path, optional
+            For the SGD models: keep the fit's state there, so that after a crash the same call
+            carries on to the same result. The file is removed when the fit ends.
+        checkpoint_seconds : float
+            The time between writes.
 
-    def _truths(self, given: np.ndarray) -> Any:
-        """Return the true values that estimates are to be compared with."""
-        return given
+        Returns
+        -------
+        self
 
-    def _annotate(
-        self, predictions: list[Prediction], users: np.ndarray, items: np.ndarray
-    ) -> None:
-        """Add to the predictions' details."""
-
-    def _train(self, learner: Any, checkpoint: Checkpoint | None = None) -> None:
-        def after_epoch(record: Record) -> object:
-            model = copy.copy(self)
-            model.__dict__.update(learner.fitted())
-            return self.callback(model, record)
-
-        callback = self.callback and after_epoch
-        progress = callback, self.verbose, self.n_epochs, checkpoint
-        self.history_ = run_epochs(learner, learner.stopping, *progress)
-        if hasattr(learner, "finish"):
-            learner.finish()
-        self.__dict__.update(learner.fitted())
-
-    def fit(self, trainset: Any) -> Self:
-        """Learn from a Trainset, Dataset, Ratings, DataFrame or sparse matrix.
-
-        A fit that fails or is interrupted leaves the model as it was.
+        Examples
+        --------
+        >>> AdaErrorSVD().fit([("ann", "tea", 5), ("bob", "tea", 3)]).data_.n_users
+        2
         """
-        return self._refit(trainset)
-
-    def _refit(self, trainset: Any, **options: Any) -> Self:
-        data = as_ratings(trainset)
-        if len(data) == 0:
+        if checkpoint is not None and "checkpoints" not in self._OFFERS:
+            raise TypeError(f"{type(self).__name__} takes no checkpoint.")
+        if len(data := as_ratings(trainset)) == 0:
             raise ValueError("The training set is empty: there are no ratings to learn from.")
-        fitted = copy.copy(self)
-        AlgoBase.fit(fitted, trainset if isinstance(trainset, Trainset) else data.to_trainset())
-        fitted._data = data
-        fitted._fit(data, **options)
-        self.__dict__ = fitted.__dict__
+        check_parameters(self)
+        params, file = self.get_params(), None
+        if checkpoint is None:
+            rng = generator_from(self.random_state)
+        else:
+            file = Checkpoint(checkpoint, checkpoint_seconds)
+            rng = file.begin(type(self).__name__, params, data)
+
+        def after_epoch(model: Model, record: Record) -> object:
+            return params["callback"](copy.copy(self)._adopt(model), record)
+
+        callback = None if params.get("callback") is None else after_epoch
+        with Threads(thread_count(self.n_jobs)) as threads:
+            self._learn(fit := Fit(data, rng, threads, self.verbose, callback, file))
+        if file is not None:
+            file.remove()
+        return self._adopt(fit.model(), trainset if isinstance(trainset, Trainset) else None)
+
+    def _adopt(self, model: Model, trainset: Trainset | None = None) -> Self:
+        for name in ("bu", "bi"):  # Left by Surprise's `compute_baselines`.
+            self.__dict__.pop(name, None)
+        self.__dict__.update(model_=model, trainset=trainset or model.data.to_trainset())
         return self
 
     @property
     def data_(self) -> Ratings:
         """The training data."""
-        try:
-            return self._data
-        except AttributeError:
-            message = f"This {type(self).__name__} is not fitted yet: call fit first."
-            raise NotFittedError(message) from None
+        return self.model_.data
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """One row for each epoch of the fit."""
+        return self.model_.history
 
     def estimate(self, u: Any, i: Any) -> float:
         """Return the unclipped estimate for Surprise's inner ids."""
-        n_users, n_items = self.data_.shape
+        model = self.model_
+        n_users, n_items = model.data.shape
         user = int(u) if isinstance(u, _INTEGERS) and 0 <= u < n_users else UNKNOWN
         item = int(i) if isinstance(i, _INTEGERS) and 0 <= i < n_items else UNKNOWN
-        if (user < 0 or item < 0) and not self._can_estimate_unknown():
-            raise PredictionImpossible(self._details(user < 0, item < 0)["reason"])
-        return self._estimate(user, item)
-
-    def _estimate(self, user: int, item: int) -> float:
-        return float(self._estimates(np.array([user], np.int32), np.array([item], np.int32))[0])
+        if (user < 0 or item < 0) and not model.estimates_unknown:
+            raise PredictionImpossible(estimates.details(model, user < 0, item < 0)["reason"])
+        return estimates.estimate(model, user, item)
 
     def default_prediction(self) -> float:
-        return self.data_.mean
+        return self.model_.data.mean
 
     def predict(
         self,
@@ -115,9 +128,32 @@ class Estimator(AlgoBase):
         clip: bool = True,
         verbose: bool = False,
     ) -> Prediction:
-        """As in Surprise. `details["unknown"]` names the side that training never saw, if any."""
-        user, item = self.data_.users.code(uid), self._data.items.code(iid)
-        details = self._details(user < 0, item < 0)
+        """Estimate a rating as in Surprise, or for a top-N model a percentile.
+
+        Parameters
+        ----------
+        uid, iid : raw ids
+        r_ui : float, optional
+            The true rating, to carry along. For a top-N model it becomes 1.
+        clip : bool
+            Keep the estimate within the rating scale.
+        verbose : bool
+            Print the result.
+
+        Returns
+        -------
+        Prediction
+            Its `details["unknown"]` names the side that training never saw, if any, and a top-N
+            model's `details["score"]` is the raw score.
+
+        Examples
+        --------
+        >>> 1 <= model.predict(3, 7).est <= 5
+        True
+        """
+        model = self.model_
+        user, item = model.data.users.code(uid), model.data.items.code(iid)
+        details = estimates.details(model, user < 0, item < 0)
         try:
             est = self.estimate(
                 f"UKN__{uid}" if user < 0 else user, f"UKN__{iid}" if item < 0 else item
@@ -128,8 +164,11 @@ class Estimator(AlgoBase):
             est = self.default_prediction()
             details |= {"was_impossible": True, "reason": str(error)}
         if clip:
-            lowest, highest = self._clip_range()
+            lowest, highest = model.clip_range
             est = lowest if est < lowest else highest if est > highest else est
+        if model.positives is not None:
+            r_ui = None if r_ui is None else 1.0
+            (details["score"],) = estimates.raw_scores(model, *np.array([[user], [item]], np.int32))
         prediction = tuple.__new__(Prediction, (uid, iid, r_ui, est, details))
         if verbose:
             print(prediction)
@@ -138,25 +177,63 @@ class Estimator(AlgoBase):
     def predict_many(
         self, users: Iterable[Hashable], items: Iterable[Hashable], clip: bool = True
     ) -> np.ndarray:
-        """Return what `predict` would estimate for each (user, item) pair."""
-        return self._predict_codes(*self._codes(users, items), clip)
+        """Estimate many pairs at once.
+
+        Parameters
+        ----------
+        users, items : sequences of raw ids, of one length
+        clip : bool
+
+        Returns
+        -------
+        ndarray
+            What `predict` would estimate for each pair.
+
+        Examples
+        --------
+        >>> model.predict_many([3, 4], [7, 7]).shape
+        (2,)
+        """
+        return estimates.estimates(self.model_, *self._codes(users, items), clip, self.n_jobs)
 
     def test(self, testset: Iterable[Any], verbose: bool = False) -> list[Prediction]:
-        """As in Surprise: a Prediction for each (user, item, rating), in order."""
+        """Estimate a test set, as in Surprise.
+
+        Parameters
+        ----------
+        testset : iterable of (user, item, rating)
+        verbose : bool
+            Print each result.
+
+        Returns
+        -------
+        list of Prediction
+            In the order of the rows.
+
+        Examples
+        --------
+        >>> model.test([(3, 7, 4.0)])[0].r_ui
+        4.0
+        """
         if verbose or self._is_customised():
             return AlgoBase.test(self, testset, verbose)
         with paused_gc():
-            uids, iids, truths = tuple_columns(list(testset))
+            model, (uids, iids, truths) = self.model_, tuple_columns(list(testset))
             users, items = self._codes(uids, iids)
-            kinds = [self._details(*sides) for sides in itertools.product((False, True), repeat=2)]
-            details = map(
-                dict.copy, map(kinds.__getitem__, (2 * (users < 0) + (items < 0)).tolist())
-            )
-            estimates = self._predict_codes(users, items, True).tolist()
-            rows = zip(uids, iids, self._truths(truths), estimates, details, strict=True)
-            predictions = list(map(tuple.__new__, itertools.repeat(Prediction), rows))
-            self._annotate(predictions, users, items)
-            return predictions
+            sides = itertools.product((False, True), repeat=2)
+            kinds = [estimates.details(model, *each) for each in sides]
+            details = [
+                *map(dict.copy, map(kinds.__getitem__, (2 * (users < 0) + (items < 0)).tolist()))
+            ]
+            if model.positives is not None:
+                truths = np.full(len(truths), 1.0, object)
+                for each, score in zip(
+                    details, estimates.raw_scores(model, users, items), strict=True
+                ):
+                    each["score"] = score
+            guesses = estimates.estimates(model, users, items, True, self.n_jobs).tolist()
+            rows = zip(uids, iids, truths, guesses, details, strict=True)
+            return list(map(tuple.__new__, itertools.repeat(Prediction), rows))
 
     def _is_customised(self) -> bool:
         """Whether a user's subclass changes predictions in a way that batches would miss."""
@@ -166,35 +243,17 @@ class Estimator(AlgoBase):
         )
 
     def _codes(self, users: Any, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        user_codes, item_codes = self.data_.users.codes(users), self._data.items.codes(items)
+        user_codes, item_codes = self.data_.users.codes(users), self.data_.items.codes(items)
         if len(user_codes) != len(item_codes):
             raise ValueError(f"There are {len(user_codes)} users but {len(item_codes)} items.")
         return user_codes, item_codes
 
-    def _predict_codes(self, users: np.ndarray, items: np.ndarray, clip: bool) -> np.ndarray:
-        estimates = self._estimates(users, items)
-        if not self._can_estimate_unknown():
-            estimates[(users < 0) | (items < 0)] = self.default_prediction()
-        return estimates.clip(*self._clip_range()) if clip else estimates
-
-    def _clip_range(self) -> tuple[float, float]:
-        lowest, highest = self._data.value_range
-        return (lowest, highest) if lowest == highest else self._data.rating_scale
-
-    def _details(self, new_user: bool, new_item: bool) -> dict[str, Any]:
-        unknown = UNKNOWN_SIDES[new_user][new_item]
-        if unknown is None:
-            return {"was_impossible": False}
-        if self._can_estimate_unknown():
-            return {"was_impossible": False, "unknown": unknown}
-        return {"was_impossible": True, "reason": f"Unknown {unknown}.", "unknown": unknown}
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters, as in scikit-learn."""
+        """Return the parameters by name, as in scikit-learn."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def set_params(self, **params: Any) -> Self:
-        """Change parameters for the next fit, as in scikit-learn."""
+        """Change parameters for the next fit, as in scikit-learn, and return the estimator."""
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise ValueError(f"{type(self).__name__} has no parameter {unknown[0]!r}.")
         self.__dict__.update(params)
@@ -205,13 +264,20 @@ class Estimator(AlgoBase):
         changed = [f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k]]
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out caches and Surprise's lists, which are large and are rebuilt on demand."""
-
-        def is_cache(name: str) -> bool:
-            return isinstance(getattr(type(self), name, None), cached_property)
-
-        state = {name: value for name, value in vars(self).items() if not is_cache(name)}
-        if "_data" in state:
-            state["trainset"] = self._data.to_trainset()
+        """The model goes as a model file would hold it, so that later releases can open it."""
+        state = {name: value for name, value in vars(self).items() if name != "trainset"}
+        if "model_" in state:
+            state["model_"] = tuple(model_file.state_of(self.model_))
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        model = model_file.take_from_pickle(state := dict(state))
+        self.__dict__.update(state)
+        if model is not None:
+            self._adopt(model)

@@ -1,45 +1,35 @@
-"""Recommendation lists, for every estimator."""
+"""What an estimator does beyond Surprise's protocol. The work is in `serving`."""
 
-from collections.abc import Hashable, Iterable
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+import dataclasses
+import importlib
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from .. import persistence
 from ..checks import check_count
-from ..data.ids import IdMap, as_column
-from ..persistence import FilePath, new_folder, replacing
-from ..scoring.catalogue import Catalogue
-from ..scoring.scorers import Scorer
+from ..data.ids import as_column
+from ..data.stored import tupled
+from ..models import Factors
+from ..persistence import FilePath
+from ..serving import lists, model_file, reports, updates
+from ..serving.arguments import Items
+from ..serving.lists import Listed, Rules
 from ..threads import Threads, thread_count
+from .attributes import offered
 from .base import Estimator
 
-_ROWS_PER_FILE = 2_000_000
-
-Items = Iterable[Hashable] | None
+EVERY_JOB = ("neighbours", "newcomers", "updates", "checkpoints")
 
 
 class Recommender(Estimator):
-    n_jobs: int | None
-    _crowd: tuple[np.ndarray, ...] | None = None  # Only a model with no training rows has one.
+    CLASSES: ClassVar[dict[str, type["Recommender"]]] = {}  # This library's, by name.
 
-    def _scorer(self) -> Scorer:
-        raise NotImplementedError
-
-    @cached_property
-    def _catalogue(self) -> Catalogue:
-        crowd = None if len(self.data_) else self._crowd
-        return Catalogue(self._data, self._likes(), crowd, self._popularity())
-
-    def _popularity(self) -> np.ndarray | None:
-        """Return the items' scores for an unknown user, if not the share of users who have each."""
-        return None
-
-    def _likes(self) -> np.ndarray | None:
-        """Mark the training rows that speak for their item, if not all do."""
-        return None
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("adaerror_surprise."):
+            cls.CLASSES[cls.__name__] = cls
 
     def recommend(
         self,
@@ -49,25 +39,31 @@ class Recommender(Estimator):
         candidates: Items = None,
         exclude: Items = None,
         include_seen: bool = False,
-    ) -> list[tuple[Hashable, float]]:
-        """Return up to `n` of (item, score), best first.
-
-        Scores are not clipped, and equal ones keep the order of the training data. An unknown
-        user gets the most popular items, scored by the share of users who have them.
+    ) -> Listed:
+        """List a user's best items. An unknown user gets the most popular.
 
         Parameters
         ----------
-        candidates, exclude : collections of items, optional
+        user : raw id
+        n : int
+        candidates, exclude : items, or an earlier list of (item, score), optional
             The only items to consider, and items to leave out. Unknown items are never listed.
         include_seen : bool
             Also consider the items that the user had in training.
+
+        Returns
+        -------
+        list of (item, score)
+            Up to `n`, best first. Scores are not clipped, and equal ones keep the data's order.
+
+        Examples
+        --------
+        >>> first = model.recommend(3, n=2)
+        >>> first + model.recommend(3, n=2, exclude=first) == model.recommend(3, n=4)
+        True
         """
-        users = np.array([self.data_.users.code(user)], np.int32)
-        catalogue, scorer, length = self._catalogue, self._scorer(), self._length(n)
-        barred = self._barred(candidates, exclude)
-        best, scores = catalogue.best(scorer, users, length, barred, include_seen)
-        scores = scores + catalogue.offsets(scorer, users)
-        return listed(self._data.items, best, scores)
+        model = self.model_
+        return lists.for_user(model, user, Rules.of(model, n, candidates, exclude, include_seen))
 
     def recommend_many(
         self,
@@ -79,83 +75,219 @@ class Recommender(Estimator):
         include_seen: bool = False,
         to_parquet: FilePath | None = None,
     ) -> Any:
-        """Return `recommend`'s lists for some or all users: user, item, rank (from 1), score.
+        """List the best items of many users.
 
-        `to_parquet` names a new or empty folder. The lists then go there instead, a part at a time,
-        and an empty file `_SUCCESS` follows the last.
+        Parameters
+        ----------
+        users : raw ids, optional
+            By default, all.
+        n, candidates, exclude, include_seen
+            As in `recommend`, and the same for every user.
+        to_parquet : path, optional
+            A new or empty folder, to which the lists go a part at a time. An empty file `_SUCCESS`
+            follows the last. Ids of mixed types are written as text.
+
+        Returns
+        -------
+        DataFrame, or None with `to_parquet`
+            Its columns are user, item, rank (from 1) and score.
+
+        Examples
+        --------
+        >>> model.recommend_many([3, 4], n=2)["rank"].tolist()
+        [1, 2, 1, 2]
         """
-        if users is None:
-            ids, codes = self.data_.users.ids, np.arange(self._data.n_users, dtype=np.int32)
-        else:
-            ids = np.asarray(as_column(users))
-            codes = self.data_.users.codes(ids)
-        options = self._length(n), self._barred(candidates, exclude), include_seen
+        model, known = self.model_, self.model_.data.users
+        rules = Rules.of(model, n, candidates, exclude, include_seen)
+        ids = known.ids if users is None else np.asarray(as_column(users))
+        codes = known.codes_of(known) if users is None else known.codes(ids)
+        rules.check(model, codes)
         if to_parquet is None:
-            return self._lists(ids, codes, *options)
-        with new_folder(to_parquet) as folder:
-            if users is None:
-                self._write_all_lists(folder, "part", options)
-            else:
-                self._write_lists(ids, codes, folder, "part", options)
-        return None
+            return lists.table(model, ids, codes, rules, self.n_jobs)
+        with persistence.new_folder(to_parquet) as folder:
+            return lists.write(model, None if users is None else ids, folder, rules, self.n_jobs)
 
-    def _write_all_lists(self, folder: Path, prefix: str, options: tuple[Any, ...]) -> None:
-        codes = np.arange(self._data.n_users, dtype=np.int32)
-        self._write_lists(self._data.users.ids, codes, folder, prefix, options)
-
-    def _write_lists(
+    @offered("newcomers")
+    def recommend_for(
         self,
-        ids: np.ndarray,
-        codes: np.ndarray,
-        folder: Path,
-        prefix: str,
-        options: tuple[Any, ...],
-    ) -> None:
-        size = max(_ROWS_PER_FILE // max(options[0], 1), 1)
-        for n, first in enumerate(range(0, len(codes), size)):
-            table = self._lists(ids[first : first + size], codes[first : first + size], *options)
-            with replacing(folder / f"{prefix}-{n:05}.parquet") as file:
-                table.to_parquet(file, index=False)
+        history: Mapping[Hashable, float] | Iterable[Hashable],
+        n: int = 10,
+        *,
+        candidates: Items = None,
+        exclude: Items = None,
+        include_seen: bool = False,
+    ) -> Listed:
+        """List the best items for someone who was not in training, changing nothing.
 
-    def _lists(
-        self,
-        ids: np.ndarray,
-        codes: np.ndarray,
-        length: int,
-        barred: np.ndarray | None,
-        include_seen: bool,
-    ) -> pd.DataFrame:
-        catalogue, scorer = self._catalogue, self._scorer()
+        Parameters
+        ----------
+        history : {item: value}, its pairs or a Series; for a top-N model also a list of items
+            An item that is listed twice counts twice. Unknown items are ignored, and if nothing is
+            left the list is of popular items.
+        n, candidates, exclude, include_seen
+            As in `recommend`.
+
+        Returns
+        -------
+        list of (item, score)
+
+        Examples
+        --------
+        >>> len(model.recommend_for({12: 5, 40: 1}, n=3))
+        3
+        """
+        rules = Rules.of(self.model_, n, candidates, exclude, include_seen)
+        return lists.for_newcomer(self.model_, history, rules)
+
+    @offered("updates")
+    def partial_fit(self, rows: Any) -> Self:
+        """Take in new or changed rows, of known or new users and items.
+
+        The latest rating of a pair wins, and counts and events add to their total. Inner ids stay
+        as they are. A call that fails or is interrupted leaves the model as it was.
+
+        Parameters
+        ----------
+        rows : any form that `fit` takes
+            A frame with the training data's columns is read as that was. Rows with no time happen
+            at the end of the training data.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> "unknown" in model.partial_fit([("zoe", 12, 5)]).predict("zoe", 40).details
+        False
+        """
+        if "model_" not in vars(self):
+            return self.fit(rows)
         with Threads(thread_count(self.n_jobs)) as threads:
-            best, scores = catalogue.lists(scorer, codes, length, threads, barred, include_seen)
-        scores = scores + catalogue.offsets(scorer, codes)[:, None]
-        found = best >= 0
-        rows, places = np.nonzero(found)
-        columns = {
-            "user": pd.Index(ids).infer_objects().take(rows),
-            "item": pd.Index(self._data.items.ids).take(best[found]),
-            "rank": places + 1,
-            "score": scores[found],
-        }
-        return pd.DataFrame(columns, copy=False)
+            return self._adopt(updates.updated(self.model_, rows, threads))
 
-    def _length(self, n: int) -> int:
-        check_count("n", n)
-        return min(n, self.data_.n_items)
+    @offered("updates")
+    def noise_report(self, by: str | None = None) -> pd.DataFrame:
+        """List what the fit found hardest to believe, by AdaError's accumulated loss.
 
-    def _barred(self, candidates: Items, exclude: Items) -> np.ndarray | None:
-        if candidates is None and exclude is None:
-            return None
-        # One entry more, for the code -1.
-        barred = np.full(self._data.n_items + 1, candidates is not None)
-        if candidates is not None:
-            barred[self._data.items.codes(candidates)] = False
-        if exclude is not None:
-            barred[self._data.items.codes(exclude)] = True
-        return barred[:-1]
+        Parameters
+        ----------
+        by : {"user", "item"}, optional
+            Sum the noise of each. The sum says who most affects the fit, and the mean who is least
+            reliable.
+
+        Returns
+        -------
+        DataFrame
+            Noisiest first: user, item, rating and noise; or with `by`, count, noise and mean_noise.
+
+        Examples
+        --------
+        >>> list(model.noise_report("user"))
+        ['user', 'count', 'noise', 'mean_noise']
+        """
+        return reports.noise_report(self.model_, by)
+
+    @offered("neighbours")
+    def similar_items(self, item: Hashable, n: int = 10) -> Listed:
+        """List the items whose factors are most like this one's.
+
+        Parameters
+        ----------
+        item : raw id
+        n : int
+
+        Returns
+        -------
+        list of (item, cosine)
+            Up to `n`, most alike first.
+
+        Examples
+        --------
+        >>> len(model.similar_items(7, n=3))
+        3
+        """
+        nearest = reports.nearest(self.model_, 1, reports.known_code(self.model_, 1, item), n)
+        return lists.listed(self.data_.items, *nearest)
+
+    @offered("neighbours")
+    def similar_users(self, user: Hashable, n: int = 10) -> Listed:
+        """Return up to `n` of (user, cosine), as `similar_items` does for items."""
+        nearest = reports.nearest(self.model_, 0, reports.known_code(self.model_, 0, user), n)
+        return lists.listed(self.data_.users, *nearest)
+
+    @offered("neighbours")
+    def item_factors(self, item: Hashable) -> np.ndarray:
+        """Return a copy of the item's factors, by raw id."""
+        return self.model_[Factors].qi[reports.known_code(self.model_, 1, item)].copy()
+
+    @offered("neighbours")
+    def user_factors(self, user: Hashable) -> np.ndarray:
+        """Return a copy of the user's factors, by raw id."""
+        return self.model_[Factors].pu[reports.known_code(self.model_, 0, user)].copy()
+
+    def get_neighbors(self, iid: int, k: int, user_based: bool | None = None) -> list[int]:
+        """Return the inner ids of the `k` nearest to an inner id, as in Surprise.
+
+        They are users, unless `user_based` or `sim_options` says not.
+        """
+        if "neighbours" not in self._OFFERS:
+            return super().get_neighbors(iid, k)
+        side = int(not (self.sim_options["user_based"] if user_based is None else user_based))
+        check_count("iid", iid, 0, self.data_.shape[side] - 1)
+        best = reports.nearest(self.model_, side, iid, k)[0]
+        return best[best >= 0].tolist()
+
+    def save(self, path: FilePath, serving_only: bool = False) -> None:
+        """Write the model to one file, which `load` reads.
+
+        Parameters
+        ----------
+        path : path
+            A model file that is there is replaced whole. Any other file is refused.
+        serving_only : bool
+            Leave out the training events, which the file otherwise holds. The loaded model then
+            cannot leave seen items out of its lists, update itself or report noise.
+
+        Examples
+        --------
+        >>> model.save("model.npz")
+        >>> load("model.npz").recommend(3) == model.recommend(3)
+        True
+        """
+        header, arrays = model_file.state_of(self.model_, serving_only)
+        kind = next(kind for kind in type(self).__mro__ if kind in self.CLASSES.values())
+        params = {field.name: getattr(self, field.name) for field in dataclasses.fields(kind)}
+        if "callback" in params:
+            params["callback"] = None
+        if not isinstance(params["random_state"], int | np.integer):
+            params["random_state"] = None
+        persistence.check_holds_only_a_model(path)
+        persistence.write(path, {"class": kind.__name__, "params": params} | header, arrays)
 
 
-def listed(ids: IdMap, best: np.ndarray, scores: np.ndarray) -> list[tuple[Hashable, float]]:
-    """Return one row's (id, score) pairs. The code -1 comes only at its end."""
-    codes = [code for code in best[0].tolist() if code >= 0]
-    return list(zip(map(ids.ids.item, codes), scores[0].tolist(), strict=False))
+def load(path: FilePath) -> Any:
+    """Open a model file. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : path
+        A file that `save` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    The fitted estimator.
+    """
+    header, arrays = persistence.read(path)
+    if (name := str(header.get("class"))) not in Recommender.CLASSES:
+        importlib.import_module("adaerror_surprise").baselines  # noqa: B018
+    try:
+        if name not in Recommender.CLASSES:
+            raise persistence.LaterRelease(f"holds a {name!r}")
+        estimator = Recommender.CLASSES[name](**{k: tupled(v) for k, v in header["params"].items()})
+        return estimator._adopt(model_file.model_of(model_file.State(header, arrays)))
+    except persistence.LaterRelease as what:
+        message = f"{path} {what}, which this release does not have. Upgrade adaerror_surprise."
+        raise ValueError(message) from None
+    except persistence.DAMAGE as error:
+        raise ValueError(f"{path} is damaged: {error!r}.") from None

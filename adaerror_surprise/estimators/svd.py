@@ -1,13 +1,28 @@
 """AdaErrorSVD."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Protocol, Self
 
-from .cluster_fit import ClusterFit
+from ..learners.fit import Fit
+from ..learners.ratings.checks import check_ratings
+from ..learners.ratings.learner import RatingLearner
+from ..learners.ratings.settings import RatingSettings, rating_settings
+from ..learners.ratings.steps import Optimizer
+from ..models import Biases, Factors, Model
+from ..parameters import check_parameters
+from ..persistence import FilePath
+from .attributes import Fitted
+from .recommender import EVERY_JOB, Recommender
+
+
+class Cluster(Protocol):
+    def takes(self, source: Any) -> bool: ...
+
+    def fit(self, source: Any, settings: RatingSettings) -> Model: ...
 
 
 @dataclass(eq=False, repr=False)
-class AdaErrorSVD(ClusterFit):
+class AdaErrorSVD(Recommender, RatingSettings):
     """Matrix factorisation of ratings with AdaError steps: a replacement for Surprise's SVD.
 
     The estimate is ``mean + bu[u] + bi[i] + pu[u] @ qi[i]``. Each rating keeps the sum E of its
@@ -91,6 +106,13 @@ class AdaErrorSVD(ClusterFit):
     {'was_impossible': False, 'unknown': 'user'}
     """
 
+    _OFFERS = EVERY_JOB
+    cluster: ClassVar[Cluster]  # The package sets it, since clusters are a layer above this one.
+
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
+    bu, bi = Fitted(Biases, "bu"), Fitted(Biases, "bi")
+    new_user_bias_, new_item_bias_ = Fitted(Biases, "new_user"), Fitted(Biases, "new_item")
+
     @classmethod
     def paper(cls, **params: Any) -> Self:
         """Return Algorithm 1 of Li et al. (WWW 2018) with its published settings.
@@ -103,7 +125,7 @@ class AdaErrorSVD(ClusterFit):
             "n_epochs": 1000,
             "tol": 1e-5,
             "reg_all": 0.02,
-            "ada_lambda": None if "lr_all" in params else 0.01,
+            "ada_lambda": 0.01 if params.get("lr_all") is None else None,
             "ada_beta": 1e-4,
             "ada_epsilon": 1e-8,
             "init_std_dev": 0.01,
@@ -115,5 +137,35 @@ class AdaErrorSVD(ClusterFit):
         }
         return cls(**published | params)
 
-    def _optimizer(self) -> tuple[str, float]:
-        return "adaerror", 0.0
+    def fit(
+        self, trainset: Any, *, checkpoint: FilePath | None = None, checkpoint_seconds: float = 60
+    ) -> Self:
+        """Learn from the data. A fit that fails or is interrupted leaves the model as it was.
+
+        Parameters
+        ----------
+        trainset : Trainset, Dataset, Ratings, frame, sparse matrix or list of tuples
+            A Dask DataFrame, or the path of Parquet files, is fitted on the current Dask client,
+            and gives a serving-only model.
+        checkpoint : path, optional
+            Keep the fit's state there, so that after a crash the same call carries on to the same
+            result. The file is removed when the fit ends.
+        checkpoint_seconds : float
+            The time between writes.
+
+        Returns
+        -------
+        self
+        """
+        if not self.cluster.takes(trainset):
+            return super().fit(
+                trainset, checkpoint=checkpoint, checkpoint_seconds=checkpoint_seconds
+            )
+        if checkpoint is not None or self.callback is not None:
+            raise ValueError("A fit on a cluster takes no checkpoint and no callback.")
+        check_parameters(self)
+        return self._adopt(self.cluster.fit(trainset, rating_settings(self)))
+
+    def _learn(self, fit: Fit) -> None:
+        check_ratings(fit.data)
+        fit.train(RatingLearner(fit, self, Optimizer()))

@@ -1,29 +1,19 @@
 """AdaErrorTopN."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-import numpy as np
-
-from ..data import Ratings
-from ..kernels import ordering
-from ..scoring.fold_in import RankingFoldIn
-from ..scoring.scorers import FactorScorer
-from ..threads import Threads, thread_count
-from ..training.all_cells import AllCellsLearner
-from ..training.checkpoint import Checkpoint
-from ..training.implicit import ImplicitLearner, user_weights
-from ..training.spectral import gram
-from ..training.topn_settings import Positives, TopNSettings
-from .factor_model import FACTOR_LAYOUT, FactorModel
-from .ranker import POSITIVES, FactorRanker
-from .saving import Layout
-from .updates import grown
+from ..learners.fit import Fit
+from ..learners.top_n.all_cells import AllCellsLearner
+from ..learners.top_n.implicit import ImplicitLearner
+from ..learners.top_n.settings import TopNSettings
+from ..models import Factors
+from .attributes import Fitted
+from .recommender import EVERY_JOB, Recommender
 
 
 @dataclass(eq=False, repr=False)
-class AdaErrorTopN(FactorRanker, FactorModel, TopNSettings):
+class AdaErrorTopN(Recommender, TopNSettings):
     """Top-N recommendation from clicks, purchases, counts or ratings, with AdaError steps.
 
     The score is ``pu[u] @ qi[i]``. The default model minimises::
@@ -86,13 +76,9 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     5
     """
 
-    _LAYOUT: ClassVar[Layout] = {
-        **FACTOR_LAYOUT,
-        **POSITIVES,
-        "_positive_weight": (np.float64, ()),
-        "_cutoff": (np.float64, ()),
-        "_all_cells": (np.bool_, ()),
-    }
+    _OFFERS = EVERY_JOB
+
+    pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
 
     @classmethod
     def paper(cls, **params: Any) -> Self:
@@ -109,7 +95,7 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
             "tol": 1e-5,
             "reg_all": 0.001,
             "negative_weight": 0.04,
-            "ada_lambda": None if "lr_all" in params else 0.01,
+            "ada_lambda": 0.01 if params.get("lr_all") is None else None,
             "ada_beta": 1e-4,
             "ada_epsilon": 1e-8,
             "init_std_dev": 0.1,
@@ -117,46 +103,11 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
         }
         return cls(**published | params)
 
-    def _fit(self, data: Ratings, checkpoint: Checkpoint | None = None) -> None:
-        self._check_settings()
-        positives = Positives.of(data, self.threshold, self.counts)
-        rng = self._generator(checkpoint)
-        self._positives, self._all_cells = np.array(positives), bool(self.all_cells)
-        with Threads(thread_count(self.n_jobs)) as threads:
-            make = AllCellsLearner if self.all_cells else ImplicitLearner
-            self._train(make(data, positives.weights(data.values), self, rng, threads), checkpoint)
-
-    def _fold_in(self, side: int, partners: Any, threads: Threads) -> RankingFoldIn:
-        factors = (self.qi, self.pu)[side]
-        activity = self._activity if side else np.ones(len(factors), np.float32)
-        products = gram(factors, np.sqrt(activity), threads) / self._positive_weight
-        return RankingFoldIn(factors[partners], activity[partners], products, self._cutoff)
-
-    @cached_property
-    def _activity(self) -> np.ndarray:
-        likes = self._likes().astype(np.float32)
-        return user_weights(ordering.sum_by(self._data.user_codes, len(self.pu), likes))
-
-    def _scorer_for(self, rows: np.ndarray) -> FactorScorer:
-        return FactorScorer(rows, self.qi)
-
-    def _rows(self, side: int, which: np.ndarray) -> np.ndarray:
-        return (self.pu, self.qi)[side][which]
-
-    def _set_rows(self, side: int, which: np.ndarray, rows: np.ndarray) -> None:
-        (self.pu, self.qi)[side][which] = rows
-
-    def _adopt(self, data: Ratings) -> None:
-        if self._all_cells:
-            raise ValueError("partial_fit does not work with all_cells. Fit again instead.")
-        self.pu, self.qi = grown(self.pu, data.n_users), grown(self.qi, data.n_items)
-        self._data = data
-
-    def _changes(self, rows: np.ndarray, old_values: np.ndarray) -> np.ndarray:
-        now, before = (self._entry_values(v, 0) for v in (self._data.values[rows], old_values))
-        return np.maximum(now - before, 0)
-
-    def _losses(self, data: Ratings, rows: slice) -> np.ndarray:
-        scores = self._pair_scores(data.user_codes[rows], data.item_codes[rows])
-        # Users and items each visit a positive once in an epoch.
-        return 2 * self._entry_values(data.values[rows], 0) * (1 - scores) ** 2
+    def _learn(self, fit: Fit) -> None:
+        if self.loss != "squared" and not self.all_cells:
+            raise ValueError(
+                f"loss={self.loss!r} must visit every cell: give all_cells=True, or use "
+                "AdaErrorTopN.paper(loss=...)."
+            )
+        make = AllCellsLearner if self.all_cells else ImplicitLearner
+        fit.train(make(fit, fit.choose_positives(self.threshold, self.counts), self))

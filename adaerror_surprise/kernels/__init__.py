@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
-_NEEDS = {"avx512": ("AVX512F", "AVX2", "FMA3"), "avx2": ("AVX2", "FMA3"), "baseline": ()}
+# MSVC's one flag for AVX-512 allows all five of its common subsets.
+_AVX512 = ("AVX512F", "AVX512CD", "AVX512BW", "AVX512DQ", "AVX512VL")
+_NEEDS = {"avx512": (*_AVX512, "AVX2", "FMA3"), "avx2": ("AVX2", "FMA3"), "baseline": ()}
 _ROW_FLOATS = 16  # One cache line, and one vector of the widest instruction set.
 
 SUPPORTED = [name for name, needs in _NEEDS.items() if all(map(__cpu_features__.get, needs))]

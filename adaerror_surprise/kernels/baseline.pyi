@@ -4,9 +4,14 @@ import numpy as np
 
 TILE_ITEMS: int
 
+Arrays = tuple[np.ndarray | None, ...]
+
 def run_rounds(
-    sgd: object,
-    step: object,
+    entries: Arrays,
+    users: Arrays,
+    items: Arrays,
+    objective: tuple[str, bool, int, bool],
+    step: tuple[str, float, float, float, float],
     bounds: np.ndarray,
     shifts: np.ndarray,
     counters: np.ndarray,
@@ -20,7 +25,7 @@ def pair_dots(
     out: np.ndarray,
 ) -> None: ...
 def sum_rows(
-    starts: np.ndarray, members: np.ndarray, source: np.ndarray, scales: np.ndarray, out: np.ndarray
+    indptr: np.ndarray, indices: np.ndarray, source: np.ndarray, scales: np.ndarray, out: np.ndarray
 ) -> None: ...
 def add_partners(
     rows: np.ndarray,
@@ -33,10 +38,10 @@ def add_partners(
 def one_dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> float: ...
 def select_best(scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None: ...
 def list_within_bounds(
-    shortlist: object,
+    catalogue: Arrays,
     pu: np.ndarray,
     user_features: np.ndarray,
-    seen: object,
+    seen: Arrays,
     best: np.ndarray,
     best_scores: np.ndarray,
 ) -> None: ...
@@ -44,12 +49,12 @@ def count_rivals(
     scores: np.ndarray, rows: np.ndarray, items: np.ndarray, own_scores: np.ndarray, out: np.ndarray
 ) -> None: ...
 def strike_out(
-    scores: np.ndarray, users: np.ndarray, starts: np.ndarray, members: np.ndarray
+    scores: np.ndarray, users: np.ndarray, indptr: np.ndarray, indices: np.ndarray
 ) -> None: ...
 def count_running(scores: np.ndarray, out: np.ndarray) -> None: ...
 def solve_rows(
-    starts: np.ndarray,
-    members: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
     features: np.ndarray,
@@ -68,10 +73,10 @@ def step_triples(
     penalty: float,
     biased: bool,
 ) -> float: ...
-def sparse_product(left: object, right: object, out: np.ndarray) -> None: ...
+def sparse_product(left: Arrays, right: Arrays, out: np.ndarray) -> None: ...
 def neighbour_means(
     similarities: np.ndarray,
-    deviations: object,
+    deviations: Arrays,
     users: np.ndarray,
     items: np.ndarray,
     k: int,

@@ -1,24 +1,25 @@
-# Methods that keep a number for each pair of items. Sparse matrices are SciPy's CSR arrays, with
-# float32 values and int32 indices.
+# Methods that keep a number for each pair of items. A sparse matrix is a tuple of CSR's indptr,
+# indices and data.
 
 from libc.math cimport fabsf
 
 
 def sparse_product(left, right, float[:, ::1] out):
     """out += left @ right."""
-    cdef const int[::1] starts = left.indptr, members = left.indices
-    cdef const int[::1] right_starts = right.indptr, right_members = right.indices
-    cdef const float[::1] values = left.data, right_values = right.data
+    cdef const int[::1] indptr, indices, right_indptr, right_indices
+    cdef const float[::1] values, right_values
+    indptr, indices, values = left
+    right_indptr, right_indices, right_values = right
     cdef Py_ssize_t n, at, to
     cdef float* row
     cdef float scale
     with nogil:
         for n in range(out.shape[0]):
             row = &out[n, 0]
-            for at in range(starts[n], starts[n + 1]):
+            for at in range(indptr[n], indptr[n + 1]):
                 scale = values[at]
-                for to in range(right_starts[members[at]], right_starts[members[at] + 1]):
-                    row[right_members[to]] += scale * right_values[to]
+                for to in range(right_indptr[indices[at]], right_indptr[indices[at] + 1]):
+                    row[right_indices[to]] += scale * right_values[to]
 
 
 def neighbour_means(
@@ -29,8 +30,9 @@ def neighbour_means(
 
     Only positive similarities count, and of equal ones the first.
     """
-    cdef const int[::1] starts = deviations.indptr, members = deviations.indices
-    cdef const float[::1] values = deviations.data
+    cdef const int[::1] indptr, indices
+    cdef const float[::1] values
+    indptr, indices, values = deviations
     cdef int[::1] entries = np.empty(k, np.int32)
     cdef float[::1] heap = np.empty(k, np.float32)
     cdef Py_ssize_t n, at, size
@@ -39,12 +41,12 @@ def neighbour_means(
     with nogil:
         for n in range(out.shape[0]):
             line = &similarities[items[n], 0]
-            size = min(k, <Py_ssize_t>(starts[users[n] + 1] - starts[users[n]]))
+            size = min(k, <Py_ssize_t>(indptr[users[n] + 1] - indptr[users[n]]))
             for at in range(size):
-                entries[at], heap[at] = starts[users[n]], 0
-            for at in range(starts[users[n]], starts[users[n] + 1]):
-                if line[members[at]] > heap[0]:
-                    replace_worst(&entries[0], &heap[0], size, at, line[members[at]])
+                entries[at], heap[at] = indptr[users[n]], 0
+            for at in range(indptr[users[n]], indptr[users[n] + 1]):
+                if line[indices[at]] > heap[0]:
+                    replace_worst(&entries[0], &heap[0], size, at, line[indices[at]])
             total, weight = 0, 1e-8
             for at in range(size):
                 total += heap[at] * values[entries[at]]

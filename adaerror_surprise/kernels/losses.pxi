@@ -1,8 +1,8 @@
-# The losses. The pull is minus the derivative by the score; for the squared loss it is half of
+# The losses. The descent is minus the derivative by the score; for the squared loss it is half of
 # that, as in Surprise.
 
 cdef struct Misfit:
-    vec loss, pull
+    vec loss, descent
 
 
 cdef inline vec vec_exp(vec x) noexcept nogil:
@@ -35,18 +35,18 @@ cdef inline Misfit misfit_of(Loss loss, vec target, vec score) noexcept nogil:
     cdef vec zero = vec_all(0), one = vec_all(1), wrong, odds
     cdef Misfit misfit
     if loss == SQUARED:
-        misfit.pull = vec_sub(target, score)
-        misfit.loss = vec_mul(misfit.pull, misfit.pull)
+        misfit.descent = vec_sub(target, score)
+        misfit.loss = vec_mul(misfit.descent, misfit.descent)
         return misfit
     wrong = vec_sub(zero, vec_mul(target, score))
     if loss == EXPONENTIAL:
-        misfit.loss = misfit.pull = vec_exp(wrong)
+        misfit.loss = misfit.descent = vec_exp(wrong)
     elif loss == HINGE:
-        misfit.pull = vec_if_above(wrong, vec_all(-1), one, zero)
-        misfit.loss = vec_mul(misfit.pull, vec_add(one, wrong))
+        misfit.descent = vec_if_above(wrong, vec_all(-1), one, zero)
+        misfit.loss = vec_mul(misfit.descent, vec_add(one, wrong))
     else:
         odds = vec_exp(vec_min(wrong, vec_sub(zero, wrong)))
         misfit.loss = vec_add(vec_if_above(wrong, zero, wrong, zero), vec_log1p(odds))
-        misfit.pull = vec_div(vec_if_above(wrong, zero, one, odds), vec_add(one, odds))
-    misfit.pull = vec_mul(target, misfit.pull)
+        misfit.descent = vec_div(vec_if_above(wrong, zero, one, odds), vec_add(one, odds))
+    misfit.descent = vec_mul(target, misfit.descent)
     return misfit

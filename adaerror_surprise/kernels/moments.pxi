@@ -39,14 +39,14 @@ cdef inline void precondition(
 
 
 cdef inline void factor_moves(
-    const Problem* problem, const Side* side, Py_ssize_t row, const float* other, float pull,
+    const Problem* problem, const Side* side, Py_ssize_t row, const float* other, float descent,
     Py_ssize_t start, Py_ssize_t n, float* moves,
 ) noexcept nogil:
     cdef Py_ssize_t f, offset = row * problem.stride + start
     cdef float* moments = side.moments + 2 * row * (problem.stride + 1) + start
     cdef float penalty = side.rows[row].penalty
     for f in range(n):
-        moves[f] = pull * other[f] - penalty * side.factors[offset + f]
+        moves[f] = descent * other[f] - penalty * side.factors[offset + f]
     if side.priors != NULL:
         for f in range(n):
             moves[f] += penalty * side.priors[offset + f]
@@ -56,17 +56,17 @@ cdef inline void factor_moves(
 
 
 cdef inline void move_bias(
-    const Problem* problem, const Side* side, Py_ssize_t index, float pull
+    const Problem* problem, const Side* side, Py_ssize_t index, float descent
 ) noexcept nogil:
     cdef Row* row = side.rows + index
     cdef float* moments = side.moments + 2 * index * (problem.stride + 1) + problem.stride
-    cdef float move = pull + row.bias_penalty * (row.bias_prior - row.bias)
+    cdef float move = descent + row.bias_penalty * (row.bias_prior - row.bias)
     precondition(&problem.step, row.visits, &move, moments, moments + problem.stride + 1, 1)
     row.bias += problem.step.rate * row.bias_rate * move
 
 
 cdef inline void move_entry(
-    const Problem* problem, Py_ssize_t u, Py_ssize_t i, float pull
+    const Problem* problem, Py_ssize_t u, Py_ssize_t i, float descent
 ) noexcept nogil:
     cdef float[CHUNK] p_moves, q_moves
     cdef float* p = problem.users.factors + u * problem.stride
@@ -78,15 +78,15 @@ cdef inline void move_entry(
     problem.items.rows[i].visits += 1
     while start < problem.width:
         n = min(<Py_ssize_t>CHUNK, problem.width - start)
-        factor_moves(problem, &problem.users, u, q + start, pull, start, n, p_moves)
-        factor_moves(problem, &problem.items, i, p + start, pull, start, n, q_moves)
+        factor_moves(problem, &problem.users, u, q + start, descent, start, n, p_moves)
+        factor_moves(problem, &problem.items, i, p + start, descent, start, n, q_moves)
         for f in range(n):
             p[start + f] += p_rate * p_moves[f]
             q[start + f] += q_rate * q_moves[f]
         start += n
     if problem.biased:
-        move_bias(problem, &problem.users, u, pull)
-        move_bias(problem, &problem.items, i, pull)
+        move_bias(problem, &problem.users, u, descent)
+        move_bias(problem, &problem.items, i, descent)
 
 
 cdef void move_by_moments(
@@ -95,4 +95,6 @@ cdef void move_by_moments(
     cdef Py_ssize_t lane
     for lane in range(size):
         if batch.weights[lane] > 0 and batch.accumulated[lane] >= 0:
-            move_entry(problem, batch.users.rows[lane], batch.items.rows[lane], batch.pulls[lane])
+            move_entry(
+                problem, batch.users.rows[lane], batch.items.rows[lane], batch.descents[lane]
+            )

@@ -18,9 +18,9 @@ def choose_of_pairs(
 def number_by_appearance(keys: np.ndarray, n_keys: int) -> tuple[np.ndarray, np.ndarray]: ...
 def mark_members(
     groups: np.ndarray,
-    starts: np.ndarray,
-    members: np.ndarray,
-    pair_starts: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    pair_indptr: np.ndarray,
     pairs: np.ndarray,
     values: np.ndarray,
     n_values: int,
@@ -36,7 +36,7 @@ def fill_batches(
     seed: int,
 ) -> None: ...
 def sort_into_blocks(
-    starts: np.ndarray,
+    indptr: np.ndarray,
     by_lead: np.ndarray,
     others: np.ndarray,
     lead_groups: np.ndarray,

@@ -25,10 +25,10 @@ cdef struct Entry:
 
 
 def group_by(const int[::1] keys, const int[::1] values, Py_ssize_t n_keys):
-    """Return (starts, members): key n has the values members[starts[n]:starts[n + 1]]."""
-    starts = np.zeros(n_keys + 2, np.int32)
-    members = np.empty(keys.shape[0], np.int32)
-    cdef int[::1] cursor = starts, out = members
+    """Return (indptr, indices): key n has the values indices[indptr[n]:indptr[n + 1]]."""
+    indptr = np.zeros(n_keys + 2, np.int32)
+    indices = np.empty(keys.shape[0], np.int32)
+    cdef int[::1] cursor = indptr, out = indices
     cdef Py_ssize_t n
     with nogil:
         for n in range(keys.shape[0]):
@@ -40,7 +40,7 @@ def group_by(const int[::1] keys, const int[::1] values, Py_ssize_t n_keys):
                 prefetch(&out[cursor[keys[n + AHEAD] + 1]])
             out[cursor[keys[n] + 1]] = values[n]
             cursor[keys[n] + 1] += 1
-    return starts[:n_keys + 1], members
+    return indptr[:n_keys + 1], indices
 
 
 def sum_by(
@@ -76,24 +76,24 @@ def choose_of_pairs(
 
     Entries are ordered by time, if `times` is not empty, and then by place.
     """
-    cdef const int[::1] starts, entries
-    starts, entries = group_by(users, np.arange(users.shape[0], dtype=np.int32), n_users)
+    cdef const int[::1] indptr, entries
+    indptr, entries = group_by(users, np.arange(users.shape[0], dtype=np.int32), n_users)
     chosen = np.empty(users.shape[0], np.int32)
     cdef int[::1] out = chosen, best = np.empty(n_items, np.int32)
     cdef Py_ssize_t user, at
     cdef int entry, item
     with nogil:
         for user in range(n_users):
-            for at in range(starts[user], starts[user + 1]):
+            for at in range(indptr[user], indptr[user + 1]):
                 best[items[entries[at]]] = -1
-            for at in range(starts[user], starts[user + 1]):
+            for at in range(indptr[user], indptr[user + 1]):
                 entry = entries[at]
                 item = items[entry]
                 if best[item] < 0 or earliest == (
                     times.shape[0] > 0 and times[entry] < times[best[item]]
                 ):
                     best[item] = entry
-            for at in range(starts[user], starts[user + 1]):
+            for at in range(indptr[user], indptr[user + 1]):
                 out[entries[at]] = best[items[entries[at]]]
     return chosen
 
@@ -114,13 +114,13 @@ def number_by_appearance(const int[::1] keys, Py_ssize_t n_keys):
 
 
 def mark_members(
-    const int[::1] groups, const int[::1] starts, const int[::1] members,
-    const int[::1] pair_starts, const int[::1] pairs, const int[::1] values, Py_ssize_t n_values,
+    const int[::1] groups, const int[::1] indptr, const int[::1] indices,
+    const int[::1] pair_indptr, const int[::1] pairs, const int[::1] values, Py_ssize_t n_values,
     found,
 ):
     """Set `found` for each pair whose value is a member of its row's group; group -1 is empty.
 
-    Row n has the pairs pairs[pair_starts[n]:pair_starts[n + 1]].
+    Row n has the pairs pairs[pair_indptr[n]:pair_indptr[n + 1]].
     """
     cdef unsigned char[::1] out = found.view(np.uint8)
     cdef int[::1] last_row = np.full(n_values, -1, np.int32)
@@ -128,9 +128,9 @@ def mark_members(
     with nogil:
         for row in range(groups.shape[0]):
             if groups[row] >= 0:
-                for at in range(starts[groups[row]], starts[groups[row] + 1]):
-                    last_row[members[at]] = row
-                for at in range(pair_starts[row], pair_starts[row + 1]):
+                for at in range(indptr[groups[row]], indptr[groups[row] + 1]):
+                    last_row[indices[at]] = row
+                for at in range(pair_indptr[row], pair_indptr[row + 1]):
                     out[pairs[at]] = last_row[values[pairs[at]]] == row
 
 
@@ -207,12 +207,12 @@ def fill_batches(
 
 
 def sort_into_blocks(
-    const int[::1] starts, const int[::1] by_lead, const int[::1] others,
+    const int[::1] indptr, const int[::1] by_lead, const int[::1] others,
     const int[::1] lead_groups, const int[::1] other_groups, int n_blocks, int n_columns,
 ):
     """Return (block_starts, leads, others, positions), sorted by block and then by lead row.
 
-    Lead row n has the entries by_lead[starts[n]:starts[n + 1]].
+    Lead row n has the entries by_lead[indptr[n]:indptr[n + 1]].
     """
     cdef Py_ssize_t n = by_lead.shape[0], lead, at, block, to
     block_starts = np.zeros(n_blocks + 2, np.int32)
@@ -223,12 +223,12 @@ def sort_into_blocks(
         for at in range(n):
             gathered[at] = others[by_lead[at]]
         for lead in range(lead_groups.shape[0]):
-            for at in range(starts[lead], starts[lead + 1]):
+            for at in range(indptr[lead], indptr[lead + 1]):
                 cursor[lead_groups[lead] * n_columns + other_groups[gathered[at]] + 2] += 1
         for block in range(n_blocks):
             cursor[block + 2] += cursor[block + 1]
         for lead in range(lead_groups.shape[0]):
-            for at in range(starts[lead], starts[lead + 1]):
+            for at in range(indptr[lead], indptr[lead + 1]):
                 block = lead_groups[lead] * n_columns + other_groups[gathered[at]]
                 to = cursor[block + 1]
                 cursor[block + 1] += 1

@@ -1,4 +1,4 @@
-# What the SGD loop works on. training/sgd.py holds the same things as Python objects.
+# What the SGD loop works on. engine/sgd.py holds, and checks, the same things as arrays.
 
 cdef enum:
     BATCH = 16
@@ -63,7 +63,7 @@ cdef struct Lanes:
 
 cdef struct Batch:
     Lanes users, items
-    float[BATCH] targets, weights, scores, accumulated, rates, pulls, total_losses
+    float[BATCH] targets, weights, scores, accumulated, rates, descents, total_losses
 
 
 cdef float* start_of(array) except? NULL:
@@ -74,27 +74,28 @@ cdef float* start_of(array) except? NULL:
     return &flat[0]
 
 
-cdef Side unpack_side(side) except *:
-    cdef Row[::1] rows = side.rows
-    return Side(start_of(side.factors), start_of(side.priors), start_of(side.moments), &rows[0])
+cdef Side unpack_side(Row[::1] rows, factors, priors, moments) except *:
+    return Side(start_of(factors), start_of(priors), start_of(moments), &rows[0])
 
 
-cdef Problem unpack(sgd, step) except *:
-    cdef const int[::1] user_of = sgd.schedule.users, item_of = sgd.schedule.items
-    cdef const unsigned char[::1] batch_sizes = sgd.schedule.batch_sizes
+cdef Problem unpack(entries, users, items, objective, step) except *:
+    cdef const int[::1] user_of, item_of
+    cdef const unsigned char[::1] batch_sizes
     cdef Problem problem
-    problem.users, problem.items = unpack_side(sgd.users), unpack_side(sgd.items)
-    problem.step = Step(RULES[step.rule], step.rate, step.floor, step.epsilon, step.threshold)
+    user_of, item_of, batch_sizes, targets, weights, accumulators = entries
+    loss, problem.biased, n_factors, problem.is_scattered = objective
+    rule, rate, floor, epsilon, threshold = step
+    problem.users = unpack_side(users[0], users[1], users[2], users[3])
+    problem.items = unpack_side(items[0], items[1], items[2], items[3])
+    problem.loss, problem.step = LOSSES[loss], Step(RULES[rule], rate, floor, epsilon, threshold)
     problem.user_of, problem.item_of = &user_of[0], &item_of[0]
     problem.batch_sizes = &batch_sizes[0]
-    problem.targets, problem.weights = start_of(sgd.targets), start_of(sgd.weights)
-    problem.accumulators = start_of(sgd.accumulators)
-    problem.width = (sgd.users.n_factors + LANES - 1) // LANES * LANES
-    problem.stride = sgd.users.factors.shape[1]
-    problem.loss, problem.biased = LOSSES[sgd.loss], sgd.biased
-    problem.is_scattered = sgd.schedule.is_scattered
-    problem.rows_differ = rows_differ(problem.users.rows, len(sgd.users.rows)) or rows_differ(
-        problem.items.rows, len(sgd.items.rows)
+    problem.targets, problem.weights = start_of(targets), start_of(weights)
+    problem.accumulators = start_of(accumulators)
+    problem.width = (n_factors + LANES - 1) // LANES * LANES
+    problem.stride = users[1].shape[1]
+    problem.rows_differ = rows_differ(problem.users.rows, len(users[0])) or rows_differ(
+        problem.items.rows, len(items[0])
     )
     return problem
 

@@ -61,7 +61,7 @@ def one_dot(
 
 
 cdef inline void add_rows(
-    const float[:, ::1] source, const int* members, Py_ssize_t count, float* total
+    const float[:, ::1] source, const int* indices, Py_ssize_t count, float* total
 ) noexcept nogil:
     """Four rows per pass, to load and store the total less often."""
     cdef Py_ssize_t at = 0, f, width = source.shape[1]
@@ -71,8 +71,8 @@ cdef inline void add_rows(
     cdef const float* d
     cdef vec four
     while at + 4 <= count:
-        a, b = &source[members[at], 0], &source[members[at + 1], 0]
-        c, d = &source[members[at + 2], 0], &source[members[at + 3], 0]
+        a, b = &source[indices[at], 0], &source[indices[at + 1], 0]
+        c, d = &source[indices[at + 2], 0], &source[indices[at + 3], 0]
         f = 0
         while f < width:
             four = vec_add(
@@ -83,15 +83,15 @@ cdef inline void add_rows(
         at += 4
     while at < count:
         for f in range(width):
-            total[f] += source[members[at], f]
+            total[f] += source[indices[at], f]
         at += 1
 
 
 def sum_rows(
-    const int[::1] starts, const int[::1] members, const float[:, ::1] source,
+    const int[::1] indptr, const int[::1] indices, const float[:, ::1] source,
     const float[::1] scales, float[:, ::1] out,
 ):
-    """out[n] = scales[n] * the sum of the source rows in members[starts[n]:starts[n + 1]].
+    """out[n] = scales[n] * the sum of the source rows in indices[indptr[n]:indptr[n + 1]].
 
     Rows are padded.
     """
@@ -102,7 +102,7 @@ def sum_rows(
         for n in range(out.shape[0]):
             row, scale = &out[n, 0], scales[n]
             memset(row, 0, width * sizeof(float))
-            add_rows(source, &members[starts[n]], starts[n + 1] - starts[n], row)
+            add_rows(source, &indices[indptr[n]], indptr[n + 1] - indptr[n], row)
             for f in range(width):
                 row[f] *= scale
 

@@ -97,15 +97,15 @@ def count_rivals(
 
 
 def strike_out(
-    float[:, ::1] scores, const int[::1] users, const int[::1] starts, const int[::1] members
+    float[:, ::1] scores, const int[::1] users, const int[::1] indptr, const int[::1] indices
 ):
-    """Set to -inf, in row n, the members of users[n]. A negative user has none."""
+    """Set to -inf, in row n, the indices of users[n]. A negative user has none."""
     cdef Py_ssize_t row, at
     with nogil:
         for row in range(users.shape[0]):
             if users[row] >= 0:
-                for at in range(starts[users[row]], starts[users[row] + 1]):
-                    scores[row, members[at]] = -INFINITY
+                for at in range(indptr[users[row]], indptr[users[row] + 1]):
+                    scores[row, indices[at]] = -INFINITY
 
 
 def count_running(const float[:, ::1] scores, int[::1] out):

@@ -1,8 +1,8 @@
 import numpy as np
 
 def draw_triples(
-    starts: np.ndarray,
-    members: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
     users: np.ndarray,
     places: np.ndarray,
     n_pool: int,

@@ -23,7 +23,7 @@ cdef inline Py_ssize_t first_above(const float* sums, Py_ssize_t n, float limit)
 
 
 def draw_triples(
-    const int[::1] starts, const int[::1] members, const int[::1] users, const int[::1] places,
+    const int[::1] indptr, const int[::1] indices, const int[::1] users, const int[::1] places,
     Py_ssize_t n_pool, uint64_t seed, adaptive=None,
 ):
     """Return a triple for each item of these users that is in the pool, against another in it.
@@ -34,7 +34,7 @@ def draw_triples(
     """
     cdef Py_ssize_t most = 0, written = 0, first, kept, n, at, f, rank
     for n in range(users.shape[0]):
-        most += starts[users[n] + 1] - starts[users[n]]
+        most += indptr[users[n] + 1] - indptr[users[n]]
     triples = np.empty((most + 1, 3), np.int32)
     cdef int[:, ::1] out = triples
     cdef int[::1] owner = np.full(n_pool + 1, -1, np.int32)
@@ -53,8 +53,8 @@ def draw_triples(
     with nogil:
         for n in range(users.shape[0]):
             user, first = users[n], written
-            for at in range(starts[user], starts[user + 1]):
-                place = places[members[at]]
+            for at in range(indptr[user], indptr[user + 1]):
+                place = places[indices[at]]
                 owner[place], out[written, 1] = user, place
                 written += place < n_pool
             if by_rank and written > first:

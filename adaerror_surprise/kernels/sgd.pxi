@@ -124,9 +124,10 @@ cdef inline void move_factors(
             f += LANES
 
 
-cdef inline void step_bias(Row* row, float rate, float pull) noexcept nogil:
+cdef inline void step_bias(Row* row, float rate, float descent) noexcept nogil:
     cdef float step = rate * row.bias_rate
-    row.bias += step * pull + scalar_min(step * row.bias_penalty, 1) * (row.bias_prior - row.bias)
+    cdef float shrink = scalar_min(step * row.bias_penalty, 1)
+    row.bias += step * descent + shrink * (row.bias_prior - row.bias)
 
 
 cdef inline void move_biases(
@@ -134,8 +135,12 @@ cdef inline void move_biases(
 ) noexcept nogil:
     cdef Py_ssize_t lane
     for lane in range(size):
-        step_bias(problem.users.rows + batch.users.rows[lane], batch.rates[lane], batch.pulls[lane])
-        step_bias(problem.items.rows + batch.items.rows[lane], batch.rates[lane], batch.pulls[lane])
+        step_bias(
+            problem.users.rows + batch.users.rows[lane], batch.rates[lane], batch.descents[lane]
+        )
+        step_bias(
+            problem.items.rows + batch.items.rows[lane], batch.rates[lane], batch.descents[lane]
+        )
 
 
 cdef double run_block(const Problem* shared, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
@@ -182,16 +187,17 @@ cdef double run_block(const Problem* shared, Py_ssize_t first, Py_ssize_t stop) 
 
 
 def run_rounds(
-    sgd, step, const int[:, :, :] bounds, const int[::1] shifts, int[::1] counters,
-    double[:, :] block_losses,
+    entries, users, items, objective, step, const int[:, :, :] bounds, const int[::1] shifts,
+    int[::1] counters, double[:, :] block_losses,
 ):
     """Visit one round of a square grid's blocks per shift. Threads may share the arguments.
 
+    The first five are tuples of arrays and numbers, which `unpack` names.
     `counters` starts at zero: the next block to hand out, then the rounds that each user group
     and each item group has finished. A block waits for the two before it that share its rows,
     so the result is the same for any number of threads.
     """
-    cdef Problem problem = unpack(sgd, step)
+    cdef Problem problem = unpack(entries, users, items, objective, step)
     cdef int n_groups = bounds.shape[0], ticket, turn, row, column
     cdef int* user_rounds = &counters[1]
     cdef int* item_rounds = user_rounds + n_groups

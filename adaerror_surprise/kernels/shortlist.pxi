@@ -78,24 +78,25 @@ cdef inline void score_and_keep(
 
 
 cdef inline void toggle_marks(
-    uint64_t* marks, const int* members, Py_ssize_t first, Py_ssize_t stop, uint64_t bit
+    uint64_t* marks, const int* indices, Py_ssize_t first, Py_ssize_t stop, uint64_t bit
 ) noexcept nogil:
     """Set the bit for each member, or with a bit of 0 clear all of theirs."""
     cdef Py_ssize_t at
     for at in range(first, stop):
-        marks[members[at]] = marks[members[at]] | bit if bit else 0
+        marks[indices[at]] = marks[indices[at]] | bit if bit else 0
 
 
 def list_within_bounds(
-    shortlist, const float[:, ::1] pu, const float[:, ::1] user_features, seen,
+    catalogue, const float[:, ::1] pu, const float[:, ::1] user_features, seen,
     int[:, ::1] best, float[:, ::1] best_scores,
 ):
     """As `select_best` on pu @ qi.T + biases, without the seen items. See scoring/shortlist.py."""
-    cdef const float[:, ::1] qi = shortlist.qi, peaks = shortlist.peaks
-    cdef const float[:, :, ::1] tiles = shortlist.tiles
-    cdef const float[::1] biases = shortlist.biases
-    cdef const int[::1] order = shortlist.order
-    cdef const int[::1] rows = seen.rows, starts = seen.starts, members = seen.members
+    cdef const float[:, ::1] qi, peaks
+    cdef const float[:, :, ::1] tiles
+    cdef const float[::1] biases
+    cdef const int[::1] order, rows, indptr, indices
+    qi, biases, order, tiles, peaks = catalogue
+    rows, indptr, indices = seen
     cdef uint64_t[::1] marks = np.zeros(qi.shape[0], np.uint64)
     cdef Py_ssize_t n = best.shape[1], n_features = tiles.shape[1]
     cdef Py_ssize_t group, first, stop, user, tile, count, trio, u
@@ -111,7 +112,7 @@ def list_within_bounds(
                 empty_heap(&best[user, 0], &best_scores[user, 0], n)
                 if rows[user] >= 0:
                     toggle_marks(
-                        &marks[0], &members[0], starts[rows[user]], starts[rows[user] + 1],
+                        &marks[0], &indices[0], indptr[rows[user]], indptr[rows[user] + 1],
                         <uint64_t>1 << (user - first),
                     )
             for tile in range(tiles.shape[0]):
@@ -137,5 +138,5 @@ def list_within_bounds(
                 sort_heap(&best[user, 0], &best_scores[user, 0], n)
                 if rows[user] >= 0:
                     toggle_marks(
-                        &marks[0], &members[0], starts[rows[user]], starts[rows[user] + 1], 0
+                        &marks[0], &indices[0], indptr[rows[user]], indptr[rows[user] + 1], 0
                     )

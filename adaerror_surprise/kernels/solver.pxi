@@ -40,18 +40,20 @@ cdef inline void add_four(
 cdef struct RowProblem:
     const float* features
     Py_ssize_t stride, width, count
-    const int* members
+    const int* indices
     const float* weights
 
 
-cdef double add_pulls(RowProblem row, const float* targets, float* x, float* total) noexcept nogil:
+cdef double add_descents(
+    RowProblem row, const float* targets, float* x, float* total
+) noexcept nogil:
     """total += Σ weight (target − x·feature) feature, where no targets means zeros.
 
     Return Σ weight (target − x·feature)².
     """
     cdef (float*)[BATCH] features
     cdef (float*)[4] copies
-    cdef float[BATCH] pulls
+    cdef float[BATCH] descents
     cdef Py_ssize_t first = 0, lane, size, fours
     cdef double loss = 0
     cdef float error, batch_loss
@@ -61,37 +63,37 @@ cdef double add_pulls(RowProblem row, const float* targets, float* x, float* tot
         fours = (size + 3) // 4
         for lane in range(4 * fours):
             features[lane] = (
-                <float*>row.features + row.members[first + min(lane, size - 1)] * row.stride
+                <float*>row.features + row.indices[first + min(lane, size - 1)] * row.stride
             )
         for lane in range(fours):
-            four_dots(features + 4 * lane, copies, row.width, pulls + 4 * lane)
+            four_dots(features + 4 * lane, copies, row.width, descents + 4 * lane)
         if targets == NULL:
             for lane in range(size):
-                pulls[lane] *= -row.weights[first + lane]
+                descents[lane] *= -row.weights[first + lane]
         else:
             batch_loss = 0
             for lane in range(size):
-                error = targets[first + lane] - pulls[lane]
-                pulls[lane] = row.weights[first + lane] * error
-                batch_loss += pulls[lane] * error
+                error = targets[first + lane] - descents[lane]
+                descents[lane] = row.weights[first + lane] * error
+                batch_loss += descents[lane] * error
             loss += batch_loss
         for lane in range(size, 4 * fours):
-            pulls[lane] = 0
+            descents[lane] = 0
         for lane in range(fours):
-            add_four(total, pulls + 4 * lane, features + 4 * lane, row.width)
+            add_four(total, descents + 4 * lane, features + 4 * lane, row.width)
         first += BATCH
     return loss
 
 
 def solve_rows(
-    const int[::1] starts, const int[::1] members, const float[::1] targets,
+    const int[::1] indptr, const int[::1] indices, const float[::1] targets,
     const float[::1] weights, const float[:, ::1] features, const float[:, :] penalties,
     const float[:, :] centres, float[:, ::1] rows, Py_ssize_t most_steps=1 << 30,
     float tolerance=1e-4,
 ):
     """Move each row to the x of least Σ weight (target − x·feature)² + penalties·(x − centre)².
 
-    Row n has the entries starts[n]:starts[n + 1], and `members` names their padded features.
+    Row n has the entries indptr[n]:indptr[n + 1], and `indices` names their padded features.
     Only as many columns are solved for as `penalties` has; the features' others must be zero. A row
     stops when its slope has fallen to `tolerance` of the first. Return the first Σ, before moving.
     """
@@ -106,17 +108,17 @@ def solve_rows(
     cdef double loss = 0
     with nogil:
         for n in range(rows.shape[0]):
-            first, row.count = starts[n], starts[n + 1] - starts[n]
+            first, row.count = indptr[n], indptr[n + 1] - indptr[n]
             if row.count == 0:
                 for f in range(k):
                     rows[n, f] = centres[n, f]
                 continue
-            row.members, row.weights = &members[first], &weights[first]
+            row.indices, row.weights = &indices[first], &weights[first]
             memset(residual, 0, width * sizeof(float))
             for f in range(k):
                 penalty[f] = penalties[n, f]
                 residual[f] = penalty[f] * (centres[n, f] - rows[n, f])
-            loss += add_pulls(row, &targets[first], &rows[n, 0], residual)
+            loss += add_descents(row, &targets[first], &rows[n, 0], residual)
             memcpy(direction, residual, width * sizeof(float))
             size = dot(residual, residual, width)
             enough = size * tolerance * tolerance
@@ -125,7 +127,7 @@ def solve_rows(
                     break
                 for f in range(width):
                     effect[f] = -penalty[f] * direction[f]
-                add_pulls(row, NULL, direction, effect)
+                add_descents(row, NULL, direction, effect)
                 curvature = -dot(direction, effect, width)
                 if not curvature > 0:
                     break

@@ -3,18 +3,24 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from .. import kernels
 
 
-def sparse_rows(values: Any, cells: Any, shape: tuple[int, int]) -> csr_array:
+def sparse_rows(values: Any, cells: Any, shape: tuple[int, int]) -> "scipy.sparse.csr_array":
     """`cells` is the rows and the columns. Repeated cells add up."""
     rows, columns = cells
-    return csr_array((np.full(len(rows), values, np.float32), (rows, columns)), shape)
+    return scipy.sparse.csr_array((np.full(len(rows), values, np.float32), (rows, columns)), shape)
 
 
-def product(left: csr_array, right: csr_array) -> np.ndarray:
+def csr_arrays(matrix: "scipy.sparse.csr_array") -> tuple[np.ndarray, ...]:
+    return matrix.indptr, matrix.indices, matrix.data
+
+
+def product(left: "scipy.sparse.csr_array", right: "scipy.sparse.csr_array") -> np.ndarray:
+    if left.shape[1] != right.shape[0]:
+        raise ValueError(f"Matrices of shapes {left.shape} and {right.shape} have no product.")
     out = np.zeros((left.shape[0], right.shape[1]), np.float32)
-    kernels.vectorised.sparse_product(left, right, out)
+    kernels.vectorised.sparse_product(csr_arrays(left), csr_arrays(right), out)
     return out

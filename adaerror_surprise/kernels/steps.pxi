@@ -1,12 +1,12 @@
 # From a batch's scores to its steps: the step rule and the penalty, a vector at a time.
 
-cdef inline void plan_moves(Lanes* lanes, Py_ssize_t at, vec rate, vec pull) noexcept nogil:
+cdef inline void plan_moves(Lanes* lanes, Py_ssize_t at, vec rate, vec descent) noexcept nogil:
     cdef vec step = vec_mul(rate, vec_load(lanes.rate + at))
     # A larger shrink would carry a row past its prior and flip its sign.
     cdef vec shrink = vec_min(vec_mul(step, vec_load(lanes.penalty + at)), vec_all(1))
     vec_store(lanes.shrink + at, shrink)
     vec_store(lanes.keep + at, vec_sub(vec_all(1), shrink))
-    vec_store(lanes.gain + at, vec_mul(step, pull))
+    vec_store(lanes.gain + at, vec_mul(step, descent))
 
 
 cdef inline vec rate_of(const Step* step, vec loss, vec accumulated) noexcept nogil:
@@ -30,13 +30,13 @@ cdef inline void size_steps(
     cdef Misfit misfit = misfit_of(
         problem.loss, vec_load(batch.targets + at), vec_load(batch.scores + at)
     )
-    cdef vec loss = vec_mul(weight, misfit.loss), pull = vec_mul(weight, misfit.pull)
+    cdef vec loss = vec_mul(weight, misfit.loss), descent = vec_mul(weight, misfit.descent)
     cdef vec accumulated = vec_add(vec_load(batch.accumulated + at), loss)
     cdef vec rate = rate_of(&problem.step, loss, accumulated)
     rate = vec_if_above(weight, vec_all(0), rate, vec_all(0))
     vec_store(batch.accumulated + at, accumulated)
     vec_store(batch.total_losses + at, vec_add(vec_load(batch.total_losses + at), loss))
     vec_store(batch.rates + at, rate)
-    vec_store(batch.pulls + at, pull)
-    plan_moves(&batch.users, at, rate, pull)
-    plan_moves(&batch.items, at, rate, pull)
+    vec_store(batch.descents + at, descent)
+    plan_moves(&batch.users, at, rate, descent)
+    plan_moves(&batch.items, at, rate, descent)

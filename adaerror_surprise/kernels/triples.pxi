@@ -86,7 +86,7 @@ def step_triples(
                 scores[lane] = gap_score(batch.user, batch.liked[lane], batch.other[lane], width)
             for lane in range((TRIPLES + LANES - 1) // LANES):
                 misfit = misfit_of(LOGISTIC, vec_all(1), vec_load(scores + lane * LANES))
-                vec_store(batch.gains + lane * LANES, vec_mul(vec_all(rate), misfit.pull))
+                vec_store(batch.gains + lane * LANES, vec_mul(vec_all(rate), misfit.descent))
                 vec_store(losses + lane * LANES, misfit.loss)
 
             user_keep, f = 1, 0

@@ -5,6 +5,7 @@ from surprise import AlgoBase, accuracy
 
 from ..data import IdMap, Ratings
 from ..estimators.base import Estimator
+from ..serving import estimates as serving
 from .foreign import estimates, keeps
 
 
@@ -23,7 +24,8 @@ def _truths_and_estimates(model: AlgoBase, test: Ratings) -> tuple[np.ndarray, n
     """Prediction objects cost more than most models do, so they are made only if needed."""
     if isinstance(model, Estimator) and not model._is_customised():
         users, items = test.codes_in(model.data_)
-        return np.asarray(model._truths(test.values)), model._predict_codes(users, items, clip=True)
+        wanted = test.values if model.model_.positives is None else np.ones(len(test))
+        return wanted, serving.estimates(model.model_, users, items, True, model.n_jobs)
     if not keeps(model, AlgoBase, "predict", "test"):
         _, _, truths, guesses, _ = zip(*model.test(list(test)), strict=True)
         return np.array(truths, float), np.array(guesses, float)

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from surprise import AlgoBase
 
-from ..checks import check_choice, check_number
-from ..data import as_ratings
-from ..estimators.base import NotFittedError
+from ..checks import check_choice, check_number, not_fitted
+from ..data import as_ratings, as_ratings_like
+from ..estimators.base import Estimator
 from ..scoring.measures import PER_USER, Standings
 from ..scoring.ranks import Ranks, rank_pairs
 from ..threads import Threads, thread_count
 from .errors import rating_measures
 from .names import RATING_MEASURES, Measure, parse_measures
-from .task import RankingTask, matched
+from .task import RankingTask, doubt_repeats, matched
 
 
 def evaluate(
@@ -68,17 +68,27 @@ def evaluate(
     parsed = parse_measures(measures)
     check_options(threshold, include_seen, ndcg_ideal, drop_unknown)
     if not hasattr(model, "trainset"):
-        raise NotFittedError(f"This {type(model).__name__} is not fitted yet: call fit first.")
-    test = as_ratings(test, duplicates="keep")
+        raise not_fitted(f"This {type(model).__name__} is not fitted yet: call fit first.")
+    ranking = [m for m in parsed if m.kind not in RATING_MEASURES]
+    if not isinstance(model, Estimator):
+        test = as_ratings(test, duplicates="keep")
+    elif ranking and seen is None and not (include_seen or model.model_.knows_seen_items()):
+        raise ValueError(
+            "A serving-only model does not know what users have seen, and would list it. Give the "
+            "training data as seen=, or include_seen=True."
+        )
+    else:
+        test = as_ratings_like(test, model.data_.feedback, needs_values=threshold is not None)
     if len(test) == 0:
         raise ValueError("The test set is empty.")
-    ranking = [m for m in parsed if m.kind not in RATING_MEASURES]
     test = matched(test, model, needs_items=bool(ranking))
 
     results: dict[str, float] = {}
     if kinds := [m.kind for m in parsed if m.kind in RATING_MEASURES]:
         results |= rating_measures(model, test, kinds)
     if ranking:
+        if include_seen:
+            doubt_repeats(test, as_ratings(model.trainset))
         task = RankingTask.of(model, test, threshold, drop_unknown, None if include_seen else seen)
         results |= _ranking_measures(task, ranking, include_seen, ndcg_ideal)
     return {measure.name: results[measure.name] for measure in parsed}

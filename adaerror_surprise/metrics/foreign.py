@@ -8,7 +8,8 @@ from surprise import NMF, SVD, AlgoBase, BaselineOnly, PredictionImpossible, SVD
 
 from ..data import Ratings
 from ..kernels import objects
-from ..scoring.scorers import FactorScorer, Scorer
+from ..models import Blend, Factors, ItemScores
+from ..scoring.scorers import Scorer
 
 
 def keeps(algo: AlgoBase, parent: type, *methods: str) -> bool:
@@ -45,8 +46,8 @@ class PairwiseScorer:
             self.algo.predict(uid, iid, clip=False).est for iid in self.train.items.ids.tolist()
         ]
 
-    def offsets(self, users: np.ndarray) -> float:
-        return 0.0
+    def factor_form(self) -> None:
+        return None
 
 
 def scorer_of(algo: AlgoBase, train: Ratings) -> Scorer:
@@ -62,4 +63,4 @@ def scorer_of(algo: AlgoBase, train: Ratings) -> Scorer:
     pu, qi, biases = (np.asarray(part, np.float32) for part in (pu, qi, biases))
     if not all(np.isfinite(part).all() for part in (pu, qi, biases)):
         raise ValueError(f"{type(algo).__name__} has parameters that are NaN or infinite.")
-    return FactorScorer(pu, qi, bi=biases)
+    return Blend([Factors(pu, qi), ItemScores(biases)])

@@ -11,11 +11,12 @@ from ..data.feedback import ABOVE_ZERO
 from ..data.ids import compact
 from ..data.surprise_objects import trainset_ids
 from ..estimators.recommender import Recommender
-from ..scoring.catalogue import Catalogue
+from ..scoring.catalogue import Catalogue, RowsByUser
 from ..scoring.scorers import Scorer
 from .foreign import PairwiseScorer, scorer_of
 
 _FEWEST_TO_DOUBT = 5  # That fewer users or items than this are all new may well be so.
+_REPEATED_SHARE = 0.1  # With more repeats than this in training, a later period would have some.
 
 
 def matched(test: Ratings, model: AlgoBase, needs_items: bool) -> Ratings:
@@ -42,6 +43,16 @@ def matched(test: Ratings, model: AlgoBase, needs_items: bool) -> Ratings:
     return test._alike(users=users, items=items)
 
 
+def doubt_repeats(test: Ratings, train: Ratings) -> None:
+    """A random split keeps a pair on one side, so a list of repeats can only miss."""
+    if train.n_merged > _REPEATED_SHARE * len(train) and not test.is_among(train).any():
+        warnings.warn(
+            "include_seen=True counts repeats, but no test pair is in the training set, as after a "
+            "random split. Split by time to measure them.",
+            stacklevel=3,
+        )
+
+
 class RankingTask(NamedTuple):
     catalogue: Catalogue
     scorer: Scorer
@@ -54,11 +65,12 @@ class RankingTask(NamedTuple):
     def of(
         cls, model: AlgoBase, test: Ratings, threshold: float | None, drop_unknown: bool, seen: Any
     ) -> Self:
+        scorer: Scorer
         if isinstance(model, Recommender):
-            train, catalogue, scorer = model.data_, model._catalogue, model._scorer()
+            train, catalogue, scorer = model.data_, model.model_.catalogue, model.model_.blend
         else:
             train = as_ratings(model.trainset)
-            catalogue, scorer = Catalogue(train), scorer_of(model, train)
+            catalogue, scorer = Catalogue.of(train), scorer_of(model, train)
         test, users = _relevant(test.like(train.feedback), train, threshold), train.users
         if drop_unknown:
             test = test.take(np.minimum(*test.codes_in(train)) >= 0)
@@ -92,6 +104,6 @@ def _having_seen(catalogue: Catalogue, train: Ratings, seen: Ratings) -> tuple[I
     rows = Log(train.user_codes, train.item_codes, train.values).joined(
         more.take(more.item_codes >= 0)
     )
-    popularity, is_cold = catalogue.crowd
-    crowd = popularity, np.append(is_cold, np.ones(len(users) - train.n_users, bool))
-    return users, Catalogue(Ratings(users, train.items, rows), crowd=crowd)
+    is_cold = np.append(catalogue.is_cold, np.ones(len(users) - train.n_users, bool))
+    seen_items = RowsByUser(Ratings(users, train.items, rows))
+    return users, Catalogue(seen_items, catalogue.popularity, is_cold)

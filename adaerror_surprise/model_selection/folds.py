@@ -79,7 +79,9 @@ def run_on_folds(
     """
     run = joblib.delayed(_run)
     tasks = (run(work, each, folds.data, cut) for cut in folds.cuts for each in candidates)
-    running = joblib.Parallel(return_as="generator", **parallel)(tasks)
+    backend = joblib.parallel.get_active_backend()[0]
+    form = "generator" if backend.supports_return_generator else "list"
+    running = joblib.Parallel(return_as=form, **parallel)(tasks)
     total = len(candidates) * folds.n_folds
     results = list(tqdm(running, total=total, unit="fit", disable=not progress, leave=False))
     return [results[n :: len(candidates)] for n in range(len(candidates))]

@@ -10,9 +10,8 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from surprise import AlgoBase
 
-from ..checks import Seed, check_count, generator_from
+from ..checks import Seed, check_count, generator_from, not_fitted
 from ..data import as_ratings
-from ..estimators.base import NotFittedError
 from ..metrics.names import Measure
 from .folds import Fold, make_folds, run_on_folds
 from .validation import Scores, Scoring
@@ -74,7 +73,7 @@ class _Search:
 
     def _refitted(self) -> AlgoBase:
         if not self.refit or not hasattr(self, "best_estimator"):
-            raise NotFittedError("This needs a search that was fitted with refit.")
+            raise not_fitted("This needs a search that was fitted with refit.")
         return self.best_estimator[self.refit]
 
     def _tabulate(self, outcomes: list[list[Scores | str]]) -> dict[str, Any]:

@@ -292,10 +292,10 @@ def _last_of_each_user(
 ) -> tuple[np.ndarray, np.ndarray]:
     check_count("min_train", min_train)
     _size("test_size", size, 2**31)
-    starts, rows = ordering.group_by(users[order], order.astype(np.int32), n_users)
-    counts = np.diff(starts)
+    indptr, rows = ordering.group_by(users[order], order.astype(np.int32), n_users)
+    counts = np.diff(indptr)
     wanted = size if isinstance(size, Integral) else np.maximum(np.round(size * counts), 1)
-    first_held = starts[1:] - np.clip(counts - min_train, 0, wanted)
+    first_held = indptr[1:] - np.clip(counts - min_train, 0, wanted)
     test = np.empty(len(users), bool)
     test[rows] = np.arange(len(users)) >= np.repeat(first_held, counts)
     return ~test, test

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import kernels
+from ..chunks import chunks
 from ..kernels import ordering
 from ..threads import Threads
-from .catalogue import Catalogue, blocks, select_best
+from .catalogue import Catalogue, select_best
 from .scorers import Scorer
 
 _DEEPEST_LIST = 200  # Beyond this, counting an item's rivals is cheaper than listing them.
@@ -31,22 +32,6 @@ class Ranks(NamedTuple):
     @property
     def percentiles(self) -> np.ndarray:
         return 1 - self.above / np.maximum(self.total, 1)
-
-
-def pair_scores(
-    catalogue: Catalogue, scorer: Scorer, users: np.ndarray, items: np.ndarray
-) -> np.ndarray:
-    """Return the score of each pair, from a scorer that can only give whole rows."""
-    distinct, rows = np.unique(users, return_inverse=True)
-    starts, order = _pairs_by_row(rows.astype(np.int32), len(distinct))
-    scores = np.empty(len(users), np.float32)
-
-    def pick(block: slice) -> None:
-        pairs = order[starts[block.start] : starts[block.stop]]
-        scores[pairs] = scorer.scores(distinct[block])[rows[pairs] - block.start, items[pairs]]
-
-    catalogue.in_blocks(len(distinct), pick, Threads(1))
-    return scores
 
 
 def rank_pairs(
@@ -73,12 +58,12 @@ def rank_pairs(
         )
         return Ranks(higher, uncounted, uncounted, uncounted, unseen), best[:, :n_best]
 
-    starts, order = _pairs_by_row(rows, len(users))
+    indptr, order = _pairs_by_row(rows, len(users))
     counts = np.empty((4, len(rows)), np.int32)
     in_running, best = np.empty(len(rows), bool), np.empty((len(users), n_best), np.int32)
 
     def rank(block: slice) -> None:
-        pairs = order[starts[block.start] : starts[block.stop]]
+        pairs = order[indptr[block.start] : indptr[block.stop]]
         scores, lines = catalogue.score(scorer, users[block]), rows[pairs] - np.int32(block.start)
         ranks = rank_block(catalogue, scores, users[block], lines, items[pairs], include_seen)
         counts[:, pairs], in_running[pairs] = ranks[:4], ranks.in_running
@@ -111,11 +96,11 @@ def rank_block(
 def _are_seen(
     catalogue: Catalogue, users: np.ndarray, rows: np.ndarray, items: np.ndarray
 ) -> np.ndarray:
-    starts, order = _pairs_by_row(rows, len(users))
+    indptr, order = _pairs_by_row(rows, len(users))
     found = np.zeros(len(rows), bool)
-    for block in blocks(len(users), _USERS_AT_ONCE):
-        pairs = starts[block.start :], order, items
-        ordering.mark_members(*catalogue.seen(users[block]), *pairs, catalogue.n_items, found)
+    for block in chunks(len(users), _USERS_AT_ONCE):
+        pairs = indptr[block.start :], order, items
+        ordering.mark_members(*catalogue.seen.of(users[block]), *pairs, catalogue.n_items, found)
     return found
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import kernels
-from .scorers import FactorScorer, Scorer
+from .scorers import FactorForm
 
 _SAMPLE, _TILES_AT_ONCE = 2048, 64
 _SLACK = 1.2  # How far a typical bound may lie above its score, in deviations of the scores.
@@ -25,20 +25,20 @@ _MOST_AXES = 0.7  # Beyond this share, the rest cost less than the scores that t
 
 
 class Seen(NamedTuple):
-    """User n has seen members[starts[rows[n]]:starts[rows[n] + 1]], or nothing if rows[n] < 0."""
+    """User n has seen indices[indptr[rows[n]]:indptr[rows[n] + 1]], or nothing if rows[n] < 0."""
 
     rows: np.ndarray
-    starts: np.ndarray
-    members: np.ndarray
+    indptr: np.ndarray
+    indices: np.ndarray
 
 
 class Shortlist:
-    """The items of a `FactorScorer`, arranged for the kernel."""
+    """The items of a `FactorForm`, arranged for the kernel."""
 
-    def __init__(self, scorer: FactorScorer, users: np.ndarray, allowed: np.ndarray) -> None:
-        self._pu, self.qi = scorer.pu, np.ascontiguousarray(scorer.qi, np.float32)
+    def __init__(self, form: FactorForm, users: np.ndarray, allowed: np.ndarray) -> None:
+        self._pu, self.qi = form.pu, np.ascontiguousarray(form.qi, np.float32)
         self.biases = np.zeros(len(self.qi), np.float32)
-        self.biases[:] = 0 if scorer.bi is None else scorer.bi
+        self.biases[:] = 0 if form.bi is None else form.bi
         sample = self._pu[users[:: 1 + len(users) // _SAMPLE]]
         promise = self.biases + _lengths(self.qi) * (_lengths(sample).mean() / 2)
         self.order = allowed[np.argsort(-promise[allowed])].astype(np.int32)
@@ -48,21 +48,21 @@ class Shortlist:
 
     @classmethod
     def if_faster(
-        cls, scorer: Scorer, users: np.ndarray, n: int, barred: np.ndarray | None
+        cls, form: FactorForm | None, users: np.ndarray, n: int, excluded: np.ndarray | None
     ) -> Self | None:
-        if not isinstance(scorer, FactorScorer) or n == 0:
+        if form is None or n == 0:
             return None
-        n_items, k = scorer.qi.shape
+        n_items, k = form.qi.shape
         fewest = max(_ROWS_PER_FACTOR * k, _FEWEST_ROWS)
         if k == 0 or min(len(users), n_items) < fewest or n * _ITEMS_PER_PLACE > n_items:
             return None
-        allowed = np.arange(n_items) if barred is None else np.flatnonzero(~barred)
-        pu = scorer.pu[users.min() : users.max() + 1]
-        parts = (part for part in (pu, scorer.qi, scorer.bi) if part is not None)
+        allowed = np.arange(n_items) if excluded is None else np.flatnonzero(~excluded)
+        pu = form.pu[users.min() : users.max() + 1]
+        parts = (part for part in (pu, form.qi, form.bi) if part is not None)
         is_tame = all(-_LONGEST / k < part.min() <= part.max() < _LONGEST / k for part in parts)
         if not (is_tame and len(allowed)):
             return None
-        shortlist = cls(scorer, users, allowed)
+        shortlist = cls(form, users, allowed)
         return shortlist.arrange() if n_items > _LARGE or shortlist._axes.shape[1] < k else None
 
     def arrange(self) -> Self:
@@ -93,7 +93,8 @@ class Shortlist:
         pu = self._pu[users].astype(np.float32, order="C", copy=False)
         best, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
         features = np.ascontiguousarray(self._features(pu))
-        kernels.vectorised.list_within_bounds(self, pu, features, seen, best, scores)
+        catalogue = self.qi, self.biases, self.order, self.tiles, self.peaks
+        kernels.vectorised.list_within_bounds(catalogue, pu, features, seen, best, scores)
         return best, scores
 
 

@@ -1,0 +1,1 @@
+"""What every fit runs on: the block schedule, SGD, row solvers, the epoch loop, checkpoints."""

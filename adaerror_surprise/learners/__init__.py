@@ -1,0 +1,1 @@
+"""Data in, parts of a model out."""

@@ -1,0 +1,1 @@
+"""Learning factors and biases from ratings."""

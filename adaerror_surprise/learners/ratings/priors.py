@@ -1,0 +1,150 @@
+"""Who-rated-what priors: what a row's parameters should be, judging by its partners alone.
+
+A user's prior is the sum, over the items that they rated, of a vector per item, divided by about
+the root of their number. Those vectors are the ridge regression of the users' current parameters
+on that matrix. Items get their priors in the same way from their users.
+"""
+
+import numpy as np
+
+from ...chunks import row_chunks
+from ...engine.schedule import Schedule
+from ...engine.sgd import Side
+from ...kernels import padded_zeros
+from ...threads import Threads
+from . import constants
+
+
+class Priors:
+    """One side's regressions.
+
+    With A the scaled 0/1 matrix and W the rows' weights, each minimises
+    ‖√W (target − A Y)‖² + ridge ‖Y‖², and the priors are A Y.
+    """
+
+    CHANGING = ("_regressions",)
+
+    def __init__(self, schedule: Schedule, side: int, own: Side, threads: Threads) -> None:
+        self.schedule, self.side, self.threads, self._own = (
+            schedule.on_channel(side),
+            side,
+            threads,
+            own,
+        )
+        counts, shards = np.maximum(schedule.counts[side], 1), schedule.shards.over(side)
+        weights = counts**constants.PRIOR_WEIGHT_POWER / shards.average(
+            counts**constants.PRIOR_WEIGHT_POWER
+        )
+        self.scale_rule = level, power = (
+            shards.average(counts) ** (constants.PRIOR_COUNT_POWER - 0.5),
+            -constants.PRIOR_COUNT_POWER,
+        )
+        self.scales = (level * counts**power).astype(np.float32)[:, None]
+        self.root_weights = np.sqrt(weights).astype(np.float32)[:, None]
+        self.weighted_scales = self.root_weights**2 * self.scales
+        self.diagonal = constants.PRIOR_RIDGE + self.sum_onto(
+            1 - side, self.weighted_scales * self.scales
+        )
+        self._spares: dict[tuple[int, int], np.ndarray] = {}
+        own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
+        parts = [
+            np.s_[:, first : first + constants.PRIOR_COLUMNS]
+            for first in range(0, stride, constants.PRIOR_COLUMNS)
+        ]
+        pairs = [(own.factors[part], own.priors[part]) for part in parts]
+        pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
+        self._regressions = [Regression(*pair, len(self.diagonal)) for pair in pairs]
+
+    def sum_onto(self, side: int, source: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.schedule.sum_partners(side, source, self.threads, out)
+
+    def scratch(self, side: int, like: np.ndarray) -> np.ndarray:
+        spare = self._spares.pop((side, like.shape[1]), None)
+        if spare is not None:
+            return spare
+        return np.empty_like(like, order="C") if like.shape[1] == 1 else padded_zeros(*like.shape)
+
+    def keep_scratch(self, own: np.ndarray, of_partners: np.ndarray) -> None:
+        """Fresh memory costs more than the arithmetic that is done in it."""
+        self._spares[self.side, own.shape[1]] = own
+        self._spares[1 - self.side, own.shape[1]] = of_partners
+
+    def refresh(self, biased: bool) -> None:
+        with np.errstate(all="ignore"):  # The driver reports divergence.
+            for regression in self._regressions if biased else self._regressions[:-1]:
+                regression.step(self)
+
+    def freeze(self) -> None:
+        """Free what only further steps would need."""
+        self._spares.clear()
+        for regression in self._regressions:
+            regression.last = []
+            regression.target = regression.priors = np.empty(0)
+
+    def shares(self, partners: np.ndarray) -> np.ndarray:
+        """Return these partners' rows of Y: for the factors, and then for the bias."""
+        k = self._own.n_factors
+        shares = np.empty((len(partners), k + 1), np.float32)
+        for first, regression in zip(
+            range(0, k, constants.PRIOR_COLUMNS), self._regressions, strict=False
+        ):
+            columns, own = (
+                shares[:, first : min(first + constants.PRIOR_COLUMNS, k)],
+                regression.coefficients,
+            )
+            for part in row_chunks(columns):
+                columns[part] = own[partners[part], : k - first]
+        shares[:, k:] = self._regressions[-1].coefficients[partners]
+        return shares
+
+
+class Regression:
+    """Some columns, kept up with their moving target by one conjugate-gradient step at a time."""
+
+    CHANGING = ("coefficients", "last")
+
+    def __init__(self, target: np.ndarray, priors: np.ndarray, n_partners: int) -> None:
+        self.target, self.priors = target, priors
+        self.coefficients = np.zeros((n_partners, target.shape[1]), np.float32)
+        self.last: list = []  # The last step's direction, effect and curvature.
+
+    def step(self, of: Priors) -> None:
+        # A direction changes Y; its effect is the change that it makes to √W A Y.
+        side, shards = of.side, of.schedule.shards
+        effect = of.scratch(side, self.target)
+        for part in row_chunks(effect):
+            np.subtract(self.target[part], self.priors[part], out=effect[part])
+            effect[part] *= of.weighted_scales[part]
+        direction = of.sum_onto(1 - side, effect, of.scratch(1 - side, self.coefficients))
+        last_direction, last_effect, last_curvature = self.last or (direction, effect, 0.0)
+        slopes = np.zeros(2)  # Along this direction, and along the last.
+        for part in row_chunks(direction):
+            downhill = direction[part] - np.float32(constants.PRIOR_RIDGE) * self.coefficients[part]
+            np.divide(downhill, of.diagonal[part], out=direction[part])
+            slopes += np.vdot(downhill, direction[part]), np.vdot(downhill, last_direction[part])
+        of.sum_onto(side, direction, effect)
+        effect *= of.root_weights * of.scales
+
+        # One message serves them all. Those of the last step make this one conjugate to it.
+        squares = np.vdot(effect, effect), np.vdot(direction, direction)
+        overlaps = np.vdot(effect, last_effect), np.vdot(direction, last_direction)
+        products = np.concatenate([squares, overlaps, slopes])
+        is_over_users = np.array([0, 1, 0, 1, 1, 1]) == side
+        products = np.where(is_over_users, shards.sum(products), products)
+        curvature, overlap = (products[:4].reshape(2, 2) @ [1, constants.PRIOR_RIDGE]).tolist()
+        slope, last_slope = products[4:].tolist()
+        share = overlap / last_curvature if self.last else 0.0
+        floor = 1e-9 * last_curvature + 1e-4 * curvature
+        curvature, slope = curvature - share * overlap, slope - share * last_slope
+        if self.last:
+            of.keep_scratch(last_effect, last_direction)
+        self.last = []
+        # Once nothing is left to fit, what remains of the direction is rounding error.
+        if curvature > floor:
+            for part in row_chunks(direction):
+                direction[part] -= share * last_direction[part]
+                self.coefficients[part] += slope / curvature * direction[part]
+            for part in row_chunks(effect):
+                effect[part] -= share * last_effect[part]
+                self.priors[part] += effect[part] * (slope / curvature / of.root_weights[part])
+            self.last = [direction, effect, curvature]

@@ -1,0 +1,1 @@
+"""Learning factors from positives."""

@@ -1,0 +1,1 @@
+"""Using a fitted model: estimates, lists, neighbours, updates and the model file."""

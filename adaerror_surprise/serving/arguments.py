@@ -1,0 +1,109 @@
+"""Items and histories as callers give them. A shape is honoured or refused, never ignored."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data import IdMap, Ratings
+from ..data.frames import as_pandas
+from ..data.ids import as_column
+from ..data.roles import role_of
+from ..data.values import LARGEST_RATING, parse_values
+
+Items = Iterable[Hashable] | None
+
+_MARGIN = 0.25  # A scale that only the data gave may fall short by this share of its span.
+_FEWEST_ROWS = 100  # And one that fewer rows gave says nothing.
+
+
+def excluded_items(items: IdMap, candidates: Items, exclude: Items) -> np.ndarray | None:
+    """Mark the items that may not be listed, if there are any."""
+    if candidates is None and exclude is None:
+        return None
+    excluded = np.full(len(items) + 1, candidates is not None)  # One more, for the code UNKNOWN.
+    if candidates is not None:
+        excluded[item_codes("candidates", candidates, items)] = False
+    if exclude is not None:
+        excluded[item_codes("exclude", exclude, items)] = True
+    return excluded[:-1]
+
+
+def item_codes(name: str, given: Any, items: IdMap) -> np.ndarray:
+    """Take items, or items with a value each, as a list from `recommend` has."""
+    if isinstance(given, pd.Series) and _is_indexed_by_item(given, items):
+        given = given.index
+    by_user = isinstance(given, Mapping) and not all(map(pd.api.types.is_scalar, given.values()))
+    if by_user or as_pandas(given) is not None:
+        raise TypeError(
+            f"{name} must be one list of items, which holds for all users, not a "
+            f"{type(given).__name__} of several. Call recommend for each user."
+        )
+    codes = items.codes(column := as_column(given))
+    if column.dtype == object and codes.min(initial=0) < 0:
+        for n, entry in zip(np.flatnonzero(codes < 0), np.asarray(column)[codes < 0], strict=True):
+            if isinstance(entry, tuple) and not isinstance(items.ids[0], tuple):
+                if len(entry) != 2 or not isinstance(entry[1], float):
+                    raise TypeError(f"{name} must hold items or (item, score), not {entry!r}.")
+                codes[n] = items.code(entry[0])
+    return codes
+
+
+def _is_indexed_by_item(series: pd.Series, items: IdMap) -> bool:
+    """Whether it is {item: value}, as against a column of items."""
+    if "item" in (role_of(series.name), role_of(series.index.name)):
+        return role_of(series.index.name) == "item"
+    if series.index.name is None and series.index.equals(pd.RangeIndex(len(series))):
+        return False
+    in_index, in_values = ((items.codes(ids) >= 0).sum() for ids in (series.index, series))
+    if role_of(series.name) == "rating" or in_index != in_values:
+        return role_of(series.name) == "rating" or in_index > in_values
+    if series.name is not None and series.index.name is None and in_index:
+        raise ValueError(
+            f"Both the index and the values of the Series {series.name!r} could be the items. "
+            "Give its to_dict() or its tolist()."
+        )
+    return True
+
+
+def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
+    """Return the distinct items, and their values if there are any."""
+    is_frame = not isinstance(history, dict | list) and as_pandas(history) is not None
+    if is_frame or isinstance(history, str | bytes) or not isinstance(history, Iterable):
+        raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
+    if isinstance(history, pd.Series) and _is_indexed_by_item(history, train.items):
+        history = history.items()
+    if isinstance(history, Mapping):
+        ids, cells = list(history), list(history.values())
+    else:
+        entries = as_column(history).tolist()
+        if entries and isinstance(entries[0], tuple) and not isinstance(train.items.ids[0], tuple):
+            ids, cells = map(list, zip(*entries, strict=True))
+        elif train.kind == "ratings":
+            return list(dict.fromkeys(entries)), None
+        else:
+            ids, cells = entries, [1] * len(entries)
+    values = np.array(cells)
+    if values.dtype.kind not in "biuf" or not (np.abs(values) <= LARGEST_RATING).all():
+        values = parse_values(cells, lambda row: f"The item {ids[row]!r}")
+    if len(set(ids)) == len(ids):
+        return ids, values.astype(float)
+    merged: dict[Hashable, float] = Counter()  # type: ignore[assignment]
+    for item, value in zip(ids, values.tolist(), strict=True):
+        merged[item] = value if train.kind == "ratings" else merged[item] + value
+    return list(merged), np.array(list(merged.values()), float)
+
+
+def check_on_scale(ids: list[Hashable], values: np.ndarray, train: Ratings) -> None:
+    (lowest, highest), is_declared = train.rating_scale, train.declared_scale is not None
+    margin = 0 if is_declared else _MARGIN * (highest - lowest)
+    if not is_declared and 0 < len(train) < _FEWEST_ROWS:
+        return
+    is_off = (values < lowest - margin) | (values > highest + margin)
+    if train.kind == "ratings" and is_off.any():
+        raise ValueError(
+            f"The item {ids[is_off.argmax()]!r} has the rating {values[is_off][0]:g}, but the "
+            f"model's scale is from {lowest:g} to {highest:g}."
+        )

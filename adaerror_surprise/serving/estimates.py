@@ -1,0 +1,68 @@
+"""What `predict` gives: a rating, or for a ranker a percentile.
+
+Surprise can only measure errors. So a ranker's estimate is the share of the user's other unseen
+items that score lower, and the truth is 1. An unknown item has no score and stands at 0.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..models import Model
+from ..scoring.ranks import rank_block, rank_pairs
+from ..threads import Threads, thread_count
+
+# By [user is unknown][item is unknown].
+UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
+
+
+def estimates(
+    model: Model, users: np.ndarray, items: np.ndarray, clip: bool, n_jobs: int | None
+) -> np.ndarray:
+    """Take codes, which may be UNKNOWN."""
+    if model.positives is not None:
+        return _percentiles(model, users, items, n_jobs)
+    ratings = model.blend.pair_scores(users, items)
+    if not model.estimates_unknown:
+        ratings[(users | items) < 0] = model.data.mean
+    return ratings.clip(*model.clip_range) if clip else ratings
+
+
+def estimate(model: Model, user: int, item: int) -> float:
+    """The same for one pair, unclipped. Arrays of one would triple the cost of `predict`."""
+    if model.positives is None and user >= 0 and item >= 0:
+        return model.blend.pair_score(user, item)
+    users, rows, items = np.array([[user], [0], [item]], np.int32)
+    if model.positives is None or item < 0:
+        return estimates(model, users, items, False, 1).item()
+    scores = model.catalogue.score(model.blend, users)
+    return rank_block(model.catalogue, scores, users, rows, items).percentiles.item()
+
+
+def _percentiles(
+    model: Model, users: np.ndarray, items: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    known, percentiles = items >= 0, np.zeros(len(items))
+    if known.any():
+        distinct, rows = np.unique(users[known], return_inverse=True)
+        pairs = distinct, rows.astype(np.int32), items[known]
+        with Threads(thread_count(n_jobs) if len(distinct) > 1 else 1) as threads:
+            ranks, _ = rank_pairs(model.catalogue, model.blend, *pairs, threads)
+        percentiles[known] = ranks.percentiles
+    return percentiles
+
+
+def raw_scores(model: Model, users: np.ndarray, items: np.ndarray) -> list[float | None]:
+    """Return the scores behind a ranker's percentiles."""
+    catalogue, own = model.catalogue, model.blend.pair_scores(users, items)
+    scores = np.where(catalogue.is_cold[users], catalogue.popularity[items], own)
+    return np.where(items < 0, np.array(None), scores.astype(object)).tolist()
+
+
+def details(model: Model, new_user: bool, new_item: bool) -> dict[str, Any]:
+    unknown = UNKNOWN_SIDES[new_user][new_item]
+    if unknown is None:
+        return {"was_impossible": False}
+    if model.estimates_unknown:
+        return {"was_impossible": False, "unknown": unknown}
+    return {"was_impossible": True, "reason": f"Unknown {unknown}.", "unknown": unknown}

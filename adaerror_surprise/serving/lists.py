@@ -1,0 +1,153 @@
+"""Recommendation lists: for one user, for many, for a newcomer, and into files."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..checks import check_choice, check_count
+from ..chunks import chunks
+from ..data import UNKNOWN, IdMap
+from ..models import Blend, FoldIn, History, Model
+from ..persistence import replacing
+from ..scoring.catalogue import select_best
+from ..threads import Threads, thread_count
+from .arguments import Items, check_on_scale, excluded_items, read_history
+
+_ROWS_PER_FILE = 2_000_000
+
+Listed = list[tuple[Hashable, float]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a list may hold."""
+
+    length: int
+    excluded: np.ndarray | None
+    include_seen: bool
+    needs_seen: bool  # Whether the caller counts on the model to leave seen items out.
+
+    @classmethod
+    def of(
+        cls, model: Model, n: int, candidates: Items, exclude: Items, include_seen: bool
+    ) -> Self:
+        check_count("n", n)
+        check_choice("include_seen", include_seen, (False, True))
+        excluded = excluded_items(model.data.items, candidates, exclude)
+        needs_seen = exclude is None and not include_seen
+        return cls(min(n, model.data.n_items), excluded, include_seen, needs_seen)
+
+    def check(self, model: Model, users: np.ndarray) -> None:
+        if self.needs_seen and not model.knows_seen_items() and users.max(initial=UNKNOWN) >= 0:
+            raise ValueError(
+                "A serving-only model does not know what users have seen, and would list it. Give "
+                "their items as exclude=, or include_seen=True."
+            )
+
+
+def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
+    users = np.array([model.data.users.code(user)], np.int32)
+    rules.check(model, users)
+    limits = rules.length, rules.excluded, rules.include_seen
+    best, scores = model.catalogue.best(model.blend, users, *limits)
+    return listed(model.data.items, best, scores + offsets(model, users))
+
+
+def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
+    data, user = model.data, np.zeros(1, np.int32)
+    ids, values = read_history(given, data)
+    if values is None and model.positives is None and ids:
+        raise ValueError("A rating model needs {item: rating}. For clicks, use AdaErrorTopN.")
+    if values is not None and model.positives is None:
+        check_on_scale(ids, values, data)
+    codes = np.array([data.items.code(item) for item in ids], np.int32)
+    values = np.ones(len(ids)) if values is None else model.entry_values(values)
+    history = History(codes[codes >= 0], values[codes >= 0])
+
+    offset: np.ndarray | float = 0.0
+    if history.values.any() if model.positives else len(history.values):
+        fold_in = model.find(FoldIn)  # type: ignore[type-abstract]
+        solved = {type(part): part for part in fold_in.newcomer(model, history)} if fold_in else {}
+        signals: Any = (solved.get(type(s)) or s.for_newcomer(history) for s in model.blend.signals)
+        blend = Blend(signals)
+        scores, offset = blend.scores(user), blend.offsets(user)
+    else:
+        scores = model.catalogue.popularity[None].copy()
+    if not rules.include_seen:
+        scores[0, history.items] = -np.inf
+    best, best_scores = select_best(scores, rules.length, rules.excluded)
+    return listed(data.items, best, best_scores.astype(float) + offset)
+
+
+def table(
+    model: Model, ids: np.ndarray, users: np.ndarray, rules: Rules, n_jobs: int | None
+) -> pd.DataFrame:
+    """Return the lists of these users, who have those ids."""
+    with Threads(thread_count(n_jobs)) as threads:
+        best, scores = model.catalogue.lists(
+            model.blend, users, rules.length, threads, rules.excluded, rules.include_seen
+        )
+    found = best >= 0
+    rows, places = np.nonzero(found)
+    columns = {
+        "user": pd.Index(ids).infer_objects().take(rows),
+        "item": pd.Index(model.data.items.ids).take(best[found]),
+        "rank": places + 1,
+        "score": (scores + offsets(model, users)[:, None])[found],
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def write(
+    model: Model, ids: np.ndarray | None, folder: Path, rules: Rules, n_jobs: int | None
+) -> None:
+    """Write the lists of these users, or of all, as Parquet files."""
+    users = model.data.users.ids if ids is None else ids
+    # A Parquet column has one type, in all the files.
+    as_text = {
+        name: str
+        for name, own in (("user", users), ("item", model.data.items.ids))
+        if is_mixed(own)
+    }
+    job = partial(_write_parts, folder=folder, rules=rules, as_text=as_text, n_jobs=n_jobs)
+    if ids is None and model.remote is not None and model.remote.is_reachable():
+        model.remote.on_each_shard(model, job)
+    else:
+        job(model, 0, ids=ids)
+
+
+def _write_parts(
+    model: Model,
+    shard: int,
+    *,
+    folder: Path,
+    rules: Rules,
+    as_text: dict[str, Any],
+    n_jobs: int | None,
+    ids: np.ndarray | None = None,
+) -> None:
+    known = model.data.users
+    ids, users = (known.ids, known.codes_of(known)) if ids is None else (ids, known.codes(ids))
+    for n, part in enumerate(chunks(len(ids), max(_ROWS_PER_FILE // max(rules.length, 1), 1))):
+        lists = table(model, ids[part], users[part], rules, n_jobs).astype(as_text)
+        with replacing(folder / f"part-{shard:03}-{n:05}.parquet") as file:
+            lists.to_parquet(file, index=False)
+
+
+def is_mixed(ids: Any) -> bool:
+    return pd.api.types.infer_dtype(ids).startswith("mixed")
+
+
+def offsets(model: Model, users: np.ndarray) -> np.ndarray:
+    return np.where(model.catalogue.is_cold[users], 0.0, model.blend.offsets(users))
+
+
+def listed(ids: IdMap, best: np.ndarray, scores: np.ndarray) -> Listed:
+    """Return one row's (id, score) pairs. The code -1 comes only at its end."""
+    codes = [code for code in best[0].tolist() if code >= 0]
+    return list(zip(map(ids.ids.item, codes), scores[0].tolist(), strict=False))
