@@ -67,7 +67,7 @@ def _lock(stack: contextlib.ExitStack, draft: Path) -> bool:
 
 
 def _clear_dead_drafts(folder: Path) -> None:
-    """A killed save leaves its draft, which holds users' data. An empty one may be about to lock."""
+    """A killed save leaves a draft with users' data. An empty one may not be locked yet."""
     for draft in folder.glob(_DRAFT.format("*")):
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             if draft.stat().st_size and _lock(stack, draft):
@@ -82,7 +82,7 @@ def check_holds_only_a_model(path: FilePath) -> None:
         start = file.read(1000)  # The header comes first, so a truncated model still shows it.
     if start and not (start.startswith(b"PK") and f'"{FORMAT}"'.encode() in start):
         raise ValueError(
-            f"{path} is not a model file, and would be overwritten. Delete it, or give another path."
+            f"{path} is not a model file, and would be overwritten. Delete it, or use another path."
         )
 
 

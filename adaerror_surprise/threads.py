@@ -78,7 +78,7 @@ class Threads:
         self._helpers.shutdown(cancel_futures=True)
 
     def submit(self, work: Callable[..., Result], *arguments: Any) -> "Future[Result]":
-        """Start the work on a helper. Once the main thread has ended there is none, so do it now."""
+        """Start the work on a helper. Once the main thread has ended none starts, so do it now."""
         try:
             return self._helpers.submit(work, *arguments)
         except RuntimeError:

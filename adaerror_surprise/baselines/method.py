@@ -41,7 +41,7 @@ class RankingMethod(Method):
 
 
 class RatingMethod(Method):
-    """It fits what a mean and two biases leave over, which is nothing for an unknown user or item."""
+    """It fits what a mean and two biases leave over, and that only for known users and items."""
 
     bu, bi = Fitted(Biases, "bu"), Fitted(Biases, "bi")
 

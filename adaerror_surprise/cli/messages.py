@@ -4,7 +4,10 @@ import re
 import sys
 
 # The readers' messages name Python's arguments.
-_NAMES = "user|item|rating|timestamp|event|kind|sep|quote|sheet|title|decimal|encoding|duplicates|exclude"
+_NAMES = (
+    "user|item|rating|timestamp|event|kind|sep|quote|sheet|title|decimal|encoding|"
+    "duplicates|exclude"
+)
 _FLAGS = {
     r"rating=None": "--no-ratings",
     r"timestamp=None": "--no-times",

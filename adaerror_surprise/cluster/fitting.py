@@ -57,7 +57,7 @@ def fit_on_workers(source: Any, settings: RatingSettings) -> Model:
 def _fit_shard(
     settings: RatingSettings, data: Ratings, shards: Shards
 ) -> tuple[list[Part], pd.DataFrame, np.ndarray] | list[Arrays]:
-    """Return the first shard's parts, history and items' counts; of any other, its users' arrays."""
+    """Return the first shard's parts, history and item counts; of any other, its users' arrays."""
     rng, is_first = generator_from(settings.random_state), shards.index == 0
     with Threads(thread_count(settings.n_jobs or get_worker().state.nthreads)) as threads:
         fit = Fit(data, rng, threads, settings.verbose and is_first, shards=shards)

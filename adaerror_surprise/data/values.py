@@ -42,7 +42,7 @@ def parse_values(
 def _complaint(cell: Any, value: float) -> str:
     text = str(cell).strip()
     if not text or pd.isna(cell) is True:
-        return f"has no rating: it is empty or NaN. {SKIP_ADVICE} Or give rating=None to use no values."
+        return f"has no rating: it is empty or NaN. {SKIP_ADVICE} Or give rating=None."
     advice = "Give rating= the right column, or rating=None if the data has no ratings."
     if not np.isnan(value):
         advice = f"Its size must be at most {LARGEST_RATING:g}."

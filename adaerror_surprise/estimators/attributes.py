@@ -32,10 +32,9 @@ class Fitted:
     def __get__(self, estimator: "Estimator | None", owner: type) -> Any:
         if estimator is None:
             return self
-        part = estimator.model_[self._kind]
-        if isinstance(part, Factors):
-            part.is_shared = True
-        return getattr(part, self._field)
+        if factors := estimator.model_.find(Factors):
+            factors.is_shared = True
+        return getattr(estimator.model_[self._kind], self._field)
 
     def __set__(self, estimator: "Estimator", value: Any) -> None:
         if (

@@ -113,7 +113,9 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         n_users, n_items = model.data.shape
         user = int(u) if isinstance(u, _INTEGERS) and 0 <= u < n_users else UNKNOWN
         item = int(i) if isinstance(i, _INTEGERS) and 0 <= i < n_items else UNKNOWN
-        if (user < 0 or item < 0) and not model.estimates_unknown:
+        if user >= 0 and item >= 0 and model.positives is None:
+            return model.blend.pair_score(user, item)  # Arrays of one would triple the cost.
+        if not model.estimates_unknown:
             raise PredictionImpossible(estimates.details(model, user < 0, item < 0)["reason"])
         return estimates.estimate(model, user, item)
 

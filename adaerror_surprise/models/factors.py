@@ -21,7 +21,7 @@ class Factors(Signal):
     qi: np.ndarray = array(np.float32, "items", "k")
 
     def __post_init__(self) -> None:
-        self.is_shared = False  # Whether a caller holds the arrays, and so may write into them.
+        self.is_shared = False  # Whether a caller holds these or the biases, and may write to them.
         self._derived: dict[Hashable, tuple[bytes, Any]] = {}
 
     @property
@@ -40,11 +40,19 @@ class Factors(Signal):
     def factor_form(self) -> FactorForm:
         return FactorForm(self.pu, self.qi)
 
-    def derived(self, name: str, side: int, work_out: Callable[[], Derived]) -> Derived:
-        """Cache something that follows from one side's factors, for as long as those stay."""
-        rows, fingerprint = self.sides[side], b""
+    def derived(
+        self,
+        name: str,
+        side: int,
+        work_out: Callable[[], Derived],
+        biases: np.ndarray | None = None,
+    ) -> Derived:
+        """Cache something that follows from one side's factors and biases, while those stay."""
+        fingerprint = b""
         if self.is_shared:
+            rows = self.sides[side]
             fingerprint = (rows @ np.cos(np.arange(rows.shape[1], dtype=np.float32))).tobytes()
+            fingerprint += b"" if biases is None else biases.tobytes()
         known = self._derived.get((name, side))
         if known is None or known[0] != fingerprint:
             known = self._derived[name, side] = fingerprint, work_out()
@@ -86,7 +94,7 @@ class Biases(Signal):
         return self.level + self.bu[users]
 
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        biases = self.bu[users] + self.bi[items]
+        biases = self.bu.take(users) + self.bi.take(items)
         if len(new := np.flatnonzero((users | items) < 0)):
             users, items = users[new], items[new]
             of_users = np.where(users < 0, self.new_user, self.bu[users])

@@ -4,14 +4,13 @@ Side 0 is the users, and side 1 the items.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..engine.spectral import gram
 from ..engine.whitening import Whitening
-from ..kernels import ordering
 from ..threads import Threads
 from .factors import Biases, Factors
 from .model import Model
@@ -67,10 +66,13 @@ class RatingFoldIn(Refit):
     item_priors: np.ndarray = array(np.float32, "users", "k + 1")
 
     def newcomer(self, model: Model, history: History) -> list[Part]:
-        entries = Entries.of_one(np.arange(len(history.items), dtype=np.int32), history.values)
-        row = self._solver(model, 0, history.items).solve(entries)
-        biases = replace(model[Biases], bu=row[:, -1].astype(float))
-        return [Factors(row[:, :-1], model[Factors].qi), biases]
+        factors, biases = model[Factors], model[Biases]
+        solver = factors.derived(
+            "solver", 1, lambda: self._solver(model, 0, slice(None)), biases.bi
+        )
+        row = solver.solve(Entries.of_one(*history))
+        own = Biases(biases.level, row[:, -1].astype(float), biases.bi, 0.0, 0.0, biases.is_fitted)
+        return [Factors(row[:, :-1], factors.qi), own]
 
     def prepare(self, model: Model) -> None:
         if (biases := model[Biases]).is_fitted:  # The users' biases make up for the mean's move.
@@ -136,10 +138,9 @@ class ImplicitFoldIn(Refit):
 
     def solver(self, model: Model, side: int, fixed: Codes, threads: Threads) -> RowSolver:
         factors, data = model[Factors].sides[1 - side], model.data
-        weights = np.ones(len(factors), np.float32)
-        if side == 1:
-            likes = model.likes.astype(np.float32)
-            weights = user_weights(ordering.sum_by(data.user_codes, data.n_users, likes))
+        weights = (
+            user_weights(model.positives_per_user) if side else np.ones(len(factors), np.float32)
+        )
         used = factors[:, : min(data.shape)]  # A fit leaves any further factors at zero.
         products = gram(used if self.is_exact else factors, np.sqrt(weights), threads)
         whitening = Whitening.of(products / self.positive_weight, self.ridge)

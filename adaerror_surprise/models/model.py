@@ -1,13 +1,14 @@
 """A fitted model: its training data, its parts, and the sum of those that score."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..caching import cached_property
 from ..data import Ratings
+from ..kernels import ordering
 from ..scoring.catalogue import Catalogue, SeenItems
 from ..scoring.scorers import FactorForm
 from .factors import Biases
@@ -33,15 +34,19 @@ class Blend:
         return total
 
     def offsets(self, users: np.ndarray) -> np.ndarray | float:
-        return sum(signal.offsets(users) for signal in self.signals)
+        total: np.ndarray | float = 0.0
+        for signal in self.signals:
+            total += signal.offsets(users)
+        return total
 
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """A personal signal adds nothing if the user or the item is UNKNOWN."""
         total, is_known = np.zeros(len(users)), (users | items) >= 0
-        known = slice(None) if is_known.all() else np.flatnonzero(is_known)
         for signal in self.signals:
-            pairs = known if signal.is_personal else slice(None)
-            total[pairs] += signal.pair_scores(users[pairs], items[pairs])
+            if signal.is_personal and not is_known.all():
+                total += is_known * signal.pair_scores(np.maximum(users, 0), np.maximum(items, 0))
+            else:
+                total += signal.pair_scores(users, items)
         return total
 
     def pair_score(self, user: int, item: int) -> float:
@@ -81,15 +86,18 @@ class Model:
     ) -> None:
         self.data, self.history, self.remote = data, history, remote
         self.parts = {type(part): part for part in parts}
+        self._by_class: dict[type, Any] = {
+            base: part for kind, part in self.parts.items() for base in kind.__mro__
+        }
         self.blend = Blend(part for part in self.parts.values() if isinstance(part, Signal))
         self.positives, biases = self.find(Positives), self.find(Biases)
         self.estimates_unknown = biases is None or biases.is_fitted
 
     def find(self, kind: type[SomePart]) -> SomePart | None:
-        return next((part for part in self.parts.values() if isinstance(part, kind)), None)
+        return self._by_class.get(kind)
 
     def __getitem__(self, kind: type[SomePart]) -> SomePart:
-        if (part := self.find(kind)) is None:
+        if (part := self._by_class.get(kind)) is None:
             raise ValueError(f"This model has no {kind.__name__}.")
         return part
 
@@ -111,9 +119,9 @@ class Model:
         return self.data
 
     @cached_property
-    def likes(self) -> np.ndarray:
-        """Marks a ranker's positives among the training rows."""
-        return self.entry_values(self.data.values) > 0
+    def positives_per_user(self) -> np.ndarray:
+        likes = self.entry_values(self.data.values) > 0
+        return ordering.sum_by(self.data.user_codes, self.data.n_users, likes.astype(np.float32))
 
     @cached_property
     def clip_range(self) -> tuple[float, float]:
@@ -124,7 +132,8 @@ class Model:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        catalogue = Catalogue.of(self.data, None if self.positives is None else self.likes)
+        likes = None if self.positives is None else self.entry_values(self.data.values) > 0
+        catalogue = Catalogue.of(self.data, likes)
         if fallback := self.find(Fallback):
             catalogue.popularity, catalogue.is_cold = fallback.popularity, fallback.is_cold
         if for_everyone := self.find(ItemScores):

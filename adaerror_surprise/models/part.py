@@ -103,7 +103,9 @@ class Part:
                 zeros = np.zeros((n_new, *own.shape[1:]), own.dtype)
                 is_spliced = len(dropped) > 0
                 grown[name] = (
-                    picking.spliced(own, dropped, zeros) if is_spliced else np.r_[own, zeros]
+                    picking.spliced(own, dropped, zeros)
+                    if is_spliced
+                    else np.concatenate([own, zeros])
                 )
         return replace(self, **grown)
 

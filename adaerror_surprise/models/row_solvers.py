@@ -124,6 +124,7 @@ class WhitenedSolver:
         kernels.vectorised.solve_rows(
             *entries[:2], targets, weights, self._features, np.ones_like(rows), rows, rows
         )
-        solved = np.zeros((len(rows), self._k), np.float32)
-        solved[:, : self._used] = rows[:, : self._used] @ self._inverse_root
-        return solved
+        solved = rows[:, : self._used] @ self._inverse_root
+        return (
+            solved if self._used == self._k else np.pad(solved, [(0, 0), (0, self._k - self._used)])
+        )

@@ -70,13 +70,16 @@ def _is_indexed_by_item(series: pd.Series, items: IdMap) -> bool:
 
 def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
     """Return the distinct items, and their values if there are any."""
-    is_frame = not isinstance(history, dict | list) and as_pandas(history) is not None
-    if is_frame or isinstance(history, str | bytes) or not isinstance(history, Iterable):
-        raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
     if isinstance(history, pd.Series) and _is_indexed_by_item(history, train.items):
         history = history.items()
     if isinstance(history, Mapping):
         ids, cells = list(history), list(history.values())
+    elif (
+        isinstance(history, str | bytes)
+        or not isinstance(history, Iterable)
+        or as_pandas(history) is not None
+    ):
+        raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
     else:
         entries = as_column(history).tolist()
         if entries and isinstance(entries[0], tuple) and not isinstance(train.items.ids[0], tuple):
@@ -86,9 +89,9 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
         else:
             ids, cells = entries, [1] * len(entries)
     values = np.array(cells)
-    if values.dtype.kind not in "biuf" or not (np.abs(values) <= LARGEST_RATING).all():
+    if values.dtype.kind not in "biuf" or not np.abs(values).max(initial=0) <= LARGEST_RATING:
         values = parse_values(cells, lambda row: f"The item {ids[row]!r}")
-    if len(set(ids)) == len(ids):
+    if isinstance(history, dict) or len(set(ids)) == len(ids):
         return ids, values.astype(float)
     merged: dict[Hashable, float] = Counter()  # type: ignore[assignment]
     for item, value in zip(ids, values.tolist(), strict=True):
@@ -99,11 +102,13 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
 def check_on_scale(ids: list[Hashable], values: np.ndarray, train: Ratings) -> None:
     (lowest, highest), is_declared = train.rating_scale, train.declared_scale is not None
     margin = 0 if is_declared else _MARGIN * (highest - lowest)
-    if not is_declared and 0 < len(train) < _FEWEST_ROWS:
+    if train.kind != "ratings" or (not is_declared and 0 < len(train) < _FEWEST_ROWS):
         return
-    is_off = (values < lowest - margin) | (values > highest + margin)
-    if train.kind == "ratings" and is_off.any():
+    least, most = lowest - margin, highest + margin
+    if off := [
+        pair for pair in zip(ids, values.tolist(), strict=True) if not least <= pair[1] <= most
+    ]:
         raise ValueError(
-            f"The item {ids[is_off.argmax()]!r} has the rating {values[is_off][0]:g}, but the "
+            f"The item {off[0][0]!r} has the rating {off[0][1]:g}, but the "
             f"model's scale is from {lowest:g} to {highest:g}."
         )

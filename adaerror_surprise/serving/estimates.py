@@ -29,9 +29,7 @@ def estimates(
 
 
 def estimate(model: Model, user: int, item: int) -> float:
-    """The same for one pair, unclipped. Arrays of one would triple the cost of `predict`."""
-    if model.positives is None and user >= 0 and item >= 0:
-        return model.blend.pair_score(user, item)
+    """The same for one pair, unclipped. Blocks and threads would double a percentile's cost."""
     users, rows, items = np.array([[user], [0], [item]], np.int32)
     if model.positives is None or item < 0:
         return estimates(model, users, items, False, 1).item()

@@ -1,10 +1,9 @@
 """Recommendation lists: for one user, for many, for a newcomer, and into files."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,8 +22,7 @@ _ROWS_PER_FILE = 2_000_000
 Listed = list[tuple[Hashable, float]]
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """What a list may hold."""
 
     length: int
@@ -55,7 +53,8 @@ def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
     rules.check(model, users)
     limits = rules.length, rules.excluded, rules.include_seen
     best, scores = model.catalogue.best(model.blend, users, *limits)
-    return listed(model.data.items, best, scores + offsets(model, users))
+    offset = 0.0 if model.catalogue.is_cold[users[0]] else model.blend.offsets(users)
+    return listed(model.data.items, best, scores.astype(float) + offset)
 
 
 def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
@@ -65,9 +64,9 @@ def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
         raise ValueError("A rating model needs {item: rating}. For clicks, use AdaErrorTopN.")
     if values is not None and model.positives is None:
         check_on_scale(ids, values, data)
-    codes = np.array([data.items.code(item) for item in ids], np.int32)
+    codes = np.array(list(map(data.items.code, ids)), np.int32)
     values = np.ones(len(ids)) if values is None else model.entry_values(values)
-    history = History(codes[codes >= 0], values[codes >= 0])
+    history = History(codes[known := codes >= 0], values[known])
 
     offset: np.ndarray | float = 0.0
     if history.values.any() if model.positives else len(history.values):

@@ -203,7 +203,7 @@ class ImplicitLearner(TopNLearner):
 def _without_overshoot(
     left: np.ndarray, right: np.ndarray, lengths: np.ndarray, schedule: Schedule
 ) -> np.float32:
-    """The SVD's scores grow with W, where fitted ones stop at 1. Return the factor that fits best."""
+    """The SVD's scores grow with W, where fitted ones stop at 1. Return the best rescaling."""
     sample = slice(None, None, 1 + len(schedule.users) // constants.START_SAMPLES)
     scores = (left[schedule.users[sample]] * right[schedule.items[sample]]) @ lengths**2
     return np.float32(np.clip(scores.sum() / (scores @ scores or 1), 0, 1) ** 0.5)
