@@ -7,7 +7,7 @@ import numpy as np
 KINDS = ("ratings", "counts", "events")
 ABOVE_ZERO = 1e-300  # The least value that can be a yes.
 
-_SAMPLE = 200_000
+_SAMPLE = 20_000
 _STRAY_SHARE, _FEWEST = 0.01, 3  # Fewer values than this share, or number, are strays.
 # No rating scale in use reaches past both 10 and five times its median.
 _LONGEST_SHORT_SCALE, _TAIL_RATIO = 10, 5
@@ -56,15 +56,16 @@ def _are_counts(values: np.ndarray) -> bool:
     """Counts have a long tail of many sizes, or are mostly ones with no zeros to mean "no"."""
     if not (positive := values > 0).any():
         return False
-    tail = values > max(_LONGEST_SHORT_SCALE, _TAIL_RATIO * np.median(values[positive]))
-    if _is_bulk(tail) and len(np.unique(values[tail])) >= _FEWEST:
-        return True
+    if _is_bulk(values > _LONGEST_SHORT_SCALE):
+        tail = values > max(_LONGEST_SHORT_SCALE, _TAIL_RATIO * np.median(values[positive]))
+        if _is_bulk(tail) and len(np.unique(values[tail])) >= _FEWEST:
+            return True
     n_ones = np.count_nonzero(values == 1)
     return bool(n_ones >= max(_MOSTLY_ONES * len(values), _FEWEST_ONES)) and not _is_bulk(~positive)
 
 
 def _are_yes_or_no(values: np.ndarray) -> bool:
     """Whether the values are 1 for yes, and otherwise 0 or -1 for no."""
-    others = ~np.isin(values, (-1, 0, 1))
+    others = (np.abs(values) != 1) & (values != 0)
     are_strays = not _is_bulk(others) and 10 * others.sum() <= len(values)
     return bool(are_strays and (values == 1).any())

@@ -58,10 +58,12 @@ def frame_columns(frame: Any, wanted: dict[str, Any]) -> Columns:
         for role, column in wanted.items()
     }
 
-    def column_at(n: int, rows: slice = slice(None)) -> pd.Series:
+    def column_at(n: int, rows: slice | None = None) -> pd.Series:
+        part = table if rows is None else table.iloc[rows]
         if n < len(levels):
-            return pd.Series(table.index[rows].get_level_values(levels[n]))
-        column = table.iloc[rows, n - len(levels)]
+            return pd.Series(part.index.get_level_values(levels[n]))
+        name = names[n - len(levels)]
+        column = part[name] if names.count(name) == 1 else part.iloc[:, n - len(levels)]
         is_arrow = isinstance(column.dtype, pd.ArrowDtype)
         return plain_column(column.array.__arrow_array__()) if is_arrow else column
 

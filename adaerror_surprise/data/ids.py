@@ -151,7 +151,7 @@ def _whole_numbers(ids: np.ndarray, role: str) -> np.ndarray:
 
 
 def _are_whole_with_points(ids: np.ndarray) -> bool:
-    if pd.api.types.infer_dtype(ids) != "string" or ".0\n" not in "\n".join([*ids, ""]):
+    if pd.api.types.infer_dtype(ids) != "string" or ".0\n" not in "\n".join(ids.tolist()) + "\n":
         return False
     return all(map(_WHOLE.fullmatch, ids))
 

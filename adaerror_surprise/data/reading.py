@@ -176,8 +176,8 @@ def _gaps(column: Any, role: str) -> np.ndarray:
 
 def _among(cells: Any, words: tuple[str, ...]) -> np.ndarray:
     """Mark the cells that are blank or one of these words."""
-    texts = pd.Series(cells, copy=False).astype(str)
-    return texts.str.strip().str.lower().isin(["", *words]).to_numpy(bool)
+    wanted = {"", *words}
+    return np.array([str(cell).strip().lower() in wanted for cell in cells.tolist()], bool)
 
 
 def _blank_ids(ids: Any) -> np.ndarray:
@@ -209,10 +209,12 @@ def _refuse_second_header(
 ) -> None:
     """Joined files repeat their header, which could pass for an event."""
     names = [columns.names.get(role) for role in ("user", "item")]
-    if not all(isinstance(name, str) for name in names):
+    if not all(
+        isinstance(n, str) and m.ids.dtype == object for n, m in zip(names, maps, strict=True)
+    ):
         return
-    user, item = (ids.code(name) for ids, name in zip(maps, names, strict=True))
-    if min(user, item) >= 0 and (rows := (codes[0] == user) & (codes[1] == item)).any():
+    users, items = (ids.ids == name for ids, name in zip(maps, names, strict=True))
+    if users.any() and (rows := users[codes[0]] & items[codes[1]]).any():
         raise ValueError(f"{columns.locate(int(rows.argmax()))} repeats the header. Delete it.")
 
 

@@ -1,5 +1,6 @@
 """What a column's name says about its role, and about the kind of feedback that it holds."""
 
+import functools
 import re
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -73,7 +74,12 @@ _LAST_WORD = re.compile(r"(?:[\W_](?i:id|no|code|key|at)|[a-z](?:Id|ID|No|Code|A
 
 
 def meaning_of(name: Hashable) -> Meaning | None:
-    text, plain = str(name).strip(), _plain(name)
+    return _meaning_of(str(name).strip()[: 2 * _LONGEST_NAME])
+
+
+@functools.lru_cache
+def _meaning_of(text: str) -> Meaning | None:
+    plain = _plain(text)
     if plain.isdecimal() or len(plain) > _LONGEST_NAME:  # Rows of data are asked about too.
         return None
     for rank, (role, kind, pattern) in enumerate(_NAMES):

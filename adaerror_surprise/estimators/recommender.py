@@ -207,14 +207,12 @@ class Recommender(Estimator):
         >>> len(model.similar_items(7, n=3))
         3
         """
-        nearest = reports.nearest(self.model_, 1, reports.known_code(self.model_, 1, item), n)
-        return lists.listed(self.data_.items, *nearest)
+        return reports.similar(self.model_, 1, item, n)
 
     @offered("neighbours")
     def similar_users(self, user: Hashable, n: int = 10) -> Listed:
         """Return up to `n` of (user, cosine), as `similar_items` does for items."""
-        nearest = reports.nearest(self.model_, 0, reports.known_code(self.model_, 0, user), n)
-        return lists.listed(self.data_.users, *nearest)
+        return reports.similar(self.model_, 0, user, n)
 
     @offered("neighbours")
     def item_factors(self, item: Hashable) -> np.ndarray:

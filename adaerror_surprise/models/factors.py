@@ -67,7 +67,9 @@ class Factors(Signal):
             return np.where(lengths > 0, lengths, 1)
 
         lengths = self.derived("lengths", side, lengths_or_one)
-        return (rows @ (rows[code] / lengths[code]) / lengths).clip(-1, 1)
+        cosines = rows @ (rows[code] / lengths[code])
+        cosines /= lengths
+        return cosines.clip(-1, 1, out=cosines)
 
 
 @dataclass(eq=False)

@@ -69,7 +69,7 @@ class RatingSolver:
         self._features[:, self._k] = rule.has_bias * self._unit
 
     def solve(self, entries: Entries) -> np.ndarray:
-        rule, counts = self._rule, np.maximum(np.diff(entries.indptr), 1.0)
+        rule, counts = self._rule, np.maximum(entries.indptr[1:] - entries.indptr[:-1], 1.0)
         rows = np.empty((len(counts), self._features.shape[1]), np.float32)
         scales = (rule.prior_scale * counts**rule.prior_power).astype(np.float32)
         kernels.vectorised.sum_rows(entries.indptr, entries.indices, self._priors, scales, rows)

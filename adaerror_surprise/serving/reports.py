@@ -9,6 +9,7 @@ from ..checks import check_choice, check_count
 from ..data import UNKNOWN
 from ..models import Factors, Model, Noise
 from ..scoring.catalogue import select_best
+from .lists import Listed, listed
 
 SIDES = ("user", "item")
 
@@ -26,6 +27,11 @@ def nearest(model: Model, side: int, code: int, n: int) -> tuple[np.ndarray, np.
     cosines = model[Factors].cosines(side, code)
     cosines[code] = -np.inf
     return select_best(cosines[None], min(n, len(cosines)))
+
+
+def similar(model: Model, side: int, raw_id: Hashable, n: int) -> Listed:
+    ids = model.data.items if side else model.data.users
+    return listed(ids, *nearest(model, side, known_code(model, side, raw_id), n))
 
 
 def noise_report(model: Model, by: str | None) -> pd.DataFrame:

@@ -24,6 +24,7 @@ _LABELS = pa.dictionary(pa.int32(), pa.string())  # Several times smaller than t
 # What times may be read as, and what they are then kept as.
 _DATES = pa.timestamp("us")
 _TIME_TYPES = {pa.int64(): pa.int64(), _DATES: _DATES, pa.timestamp("us", "UTC"): _DATES}
+_LONGEST_RECORD = 1 << 24  # A quote that is still open after so many bytes is a stray one.
 _QUOTE_ADVICE = "Mend that line, or give quote='' if quotes mean nothing in this file."
 
 
@@ -47,11 +48,10 @@ class Text:
             size, dialect = plain.whole_records(text), plain
             if size < len(text) and (further := escaped.whole_records(text)) > size:
                 size, dialect = further, escaped
-            is_stuck, rest = size == 0 and bool(rest), text[size:]
-            if is_stuck:
-                break
             if size:
                 yield text[:size], dialect, True
+            if len(rest := text[size:]) > _LONGEST_RECORD:
+                break
         if rest:
             yield rest, plain, False
 

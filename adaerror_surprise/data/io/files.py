@@ -27,7 +27,8 @@ from .delimited import Body, Text, read_text
 from .dialect import Dialect
 from .header import choose_among, find_header, without_blank_end
 
-_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 24  # Characters. A quoted field may be as long as the second.
+# In characters. Blocks grow, so that a small file has some for each core too.
+_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 24
 _JSON = {".json", ".jsonl", ".ndjson"}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -117,7 +118,7 @@ def _blocks(sources: list[Path], encoding: str) -> Iterator[str]:
             with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as file:
                 while block := file.read(size) + file.readline():
                     yield block.removeprefix("\ufeff") + "\n" * (block[-1] != "\n")
-                    size = _BLOCK
+                    size = min(size * (8 if size < _BLOCK // 8 else 2), _BLOCK)
         except UnicodeError as error:
             raise ValueError(
                 f"{path.name} is not {encoding} text ({error}). Give its encoding, such as "
