@@ -86,6 +86,13 @@ def test_repeated_pairs_do_not_leak(cv):
     assert_allclose(scores["test_rmse"], once["test_rmse"], rtol=0.02)
 
 
+def test_rows_that_were_drawn_twice_do_not_leak():
+    sample = DATA.take(np.random.default_rng(0).integers(len(DATA), size=len(DATA)))
+    with pytest.warns(UserWarning, match="rows repeat"):
+        train, test = train_test_split(sample)
+    assert not set(train.build_testset()) & set(test)
+
+
 @given(st.integers(2, 9), st.integers(0, 99))
 def test_k_fold_tests_each_row_once(n_splits, seed):
     tests = [test for _, test in KFold(n_splits, seed).split(DATA)]

@@ -153,6 +153,7 @@ def test_version_1_of_a_baseline_still_opens(name):
 
 def old_pickle(name):
     """These files are never to be regenerated."""
+    pytest.importorskip("pandas", "3.0", "They hold frames of pandas 3, which pandas 2 cannot read.")
     return pickle.loads((KEPT / f"pickles-0.3.0/{name}.pkl").read_bytes())
 
 
@@ -171,9 +172,9 @@ def test_a_model_pickled_by_0_3_0_still_opens(name, tmp_path):
 
 
 def test_other_pickles_of_0_3_0_still_open():
+    others = old_pickle("others")
     predictions, model = surprise.dump.load(KEPT / "pickles-0.3.0/dump.pkl")
     assert model.predict(*predictions[0][:3]).est == pytest.approx(predictions[0].est, abs=1e-5)
-    others = old_pickle("others")
     events, selector, search = others["events"], others["selector"], others["search"]
     assert list(events) == [("a", "x", 2), ("b", "y", 1)]
     assert (events.has_ratings, events.n_merged, events.timestamps.tolist()) == (False, 1, [2, 3])

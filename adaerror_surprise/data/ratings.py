@@ -308,17 +308,22 @@ class Ratings:
 
         Each brings all the events that were merged into it.
         """
-        rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows
+        if (is_taken := np.asarray(rows)).dtype == bool:
+            if len(is_taken) != len(self):
+                raise ValueError(f"The mask has {len(is_taken):,} entries for {len(self):,} rows.")
+            rows = np.flatnonzero(is_taken)
+        else:
+            (is_taken := np.zeros(len(self), bool))[rows] = True
         part = self.rows.take(rows)
         users, user_codes = _renumbering(self.users, part.user_codes)
         items, item_codes = _renumbering(self.items, part.item_codes)
         log = part = part.recoded(user_codes, item_codes)
-        if self.rows is not self.log:
-            is_taken = np.zeros(len(self), bool)
-            is_taken[rows] = True
+        # A row that is taken twice, as in a bootstrap, is a repeat that a split must still merge.
+        rule = self.duplicates if np.count_nonzero(is_taken) == len(part) else "keep"
+        if self.rows is not self.log and rule == self.duplicates:
             events = np.flatnonzero(is_taken.take(self.row_of_event))
             log = self.log.take(events).recoded(user_codes, item_codes)
-        taken = type(self)(users, items, log, self.feedback, self.duplicates, self.rating_scale)
+        taken = type(self)(users, items, log, self.feedback, rule, self.rating_scale)
         return taken._knowing(rows=part)
 
     def take_events(self, is_taken: np.ndarray) -> Self:
