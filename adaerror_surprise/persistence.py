@@ -74,13 +74,18 @@ def _clear_dead_drafts(folder: Path) -> None:
                 draft.unlink()
 
 
+def is_model_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1000)  # The header comes first, so a truncated model still shows it.
+    return start.startswith(b"PK") and f'"{FORMAT}"'.encode() in start
+
+
 def check_holds_only_a_model(path: FilePath) -> None:
     """Refuse a path at which saving a model would destroy anything else."""
-    if not (target := Path(path).expanduser()).is_file():
-        return
-    with target.open("rb") as file:
-        start = file.read(1000)  # The header comes first, so a truncated model still shows it.
-    if start and not (start.startswith(b"PK") and f'"{FORMAT}"'.encode() in start):
+    target = Path(path).expanduser()
+    if target.is_file() and target.stat().st_size and not is_model_file(target):
         raise ValueError(
             f"{path} is not a model file, and would be overwritten. Delete it, or use another path."
         )

@@ -17,6 +17,7 @@ from adaerror_surprise import Ratings
 from adaerror_surprise.baselines.method import RankingMethod
 from adaerror_surprise.learners.fit import Fit
 from adaerror_surprise.models import Factors, Signal
+from adaerror_surprise.models.part import array
 
 SEEDS = range(10)
 TUNING_SEED = 100  # Settings are chosen on a validation part of this split's training rows.
@@ -80,17 +81,17 @@ def tuning_split(data: Ratings) -> tuple[Ratings, Ratings]:
     return split(split(data, TUNING_SEED)[0], TUNING_SEED)
 
 
+@dataclass(eq=False)
 class Given(Signal):
     """A peer's whole matrix of scores."""
 
-    def __init__(self, matrix: np.ndarray) -> None:
-        self._matrix = np.array(matrix, np.float32, order="C")
+    matrix: np.ndarray = array(np.float32, "users", "items")
 
     def scores(self, users: np.ndarray) -> np.ndarray:
-        return self._matrix[users]
+        return self.matrix[users]
 
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self._matrix[users, items]
+        return self.matrix[users, items]
 
 
 @dataclass(eq=False, repr=False)
@@ -105,7 +106,7 @@ class Scored(RankingMethod):
 
 
 def with_factors(train: Ratings, pu: np.ndarray, qi: np.ndarray) -> Scored:
-    return Scored(Factors(pu.astype(np.float32), qi.astype(np.float32))).fit(train)
+    return Scored(Factors(pu, qi)).fit(train)
 
 
 def with_scores(train: Ratings, matrix: np.ndarray) -> Scored:

@@ -199,3 +199,13 @@ def test_an_id_is_no_title(run):
 def test_compare_ranks_a_log_by_time(run, tmp_path):
     (tmp_path / "o.csv").write_text(ORDERS)
     assert re.search("latest tenth.*NDCG@10.*Trending", run("compare o.csv --dropna"), re.DOTALL)
+
+
+def test_a_flag_given_twice_counts_twice_and_no_table_replaces_a_model(run, capsys):
+    first, second, third = (item for item, _ in load("m").recommend(3, 3))
+    line = f"recommend m 3 -n 1 --exclude {first} --exclude {second} 1,2 --format json"
+    assert main(shlex.split(line)) == 0
+    out, err = capsys.readouterr()
+    assert (json.loads(out)[0]["item"], "ignored: 1,2" in err) == (third, True)
+    load("m").save("other")
+    assert "is a model file" in run("recommend m 3 -o other", code=1)

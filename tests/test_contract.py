@@ -308,10 +308,19 @@ def test_a_subclass_may_override_estimate(model, split):
 
 def test_exclusions_of_another_shape_are_honoured_or_refused(model):
     first, rest = model.recommend(3, 2), model.recommend(3, 12)[2:]
-    for given in (first, dict(first), pd.Series(dict(first)), pd.Series(list(dict(first)))):
+    ids, every = list(dict(first)), model.data_.items.ids
+    column, mask = pd.Series(ids, [7, 9]), pd.Series(np.isin(every, ids), every)
+    for given in (first, dict(first), pd.Series(0.5, ids), column, column.rename("id"), mask):
         assert model.recommend(3, exclude=given) == rest
         assert model.recommend(3, candidates=given) == first
-    for given in ({3: [97]}, model.recommend_many([3]), [(3, 97)], [[3, 97]]):
+    for given in (
+        {3: [97]},
+        {3: 97},
+        mask.to_numpy(),
+        model.recommend_many([3]),
+        [(3, 97)],
+        [[3, 97]],
+    ):
         for name in ("exclude", "candidates"):
             with pytest.raises((TypeError, ValueError), match=r"list|items"):
                 model.recommend_many([3], **{name: given})

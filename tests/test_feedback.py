@@ -216,3 +216,9 @@ def test_later_rows_are_read_as_the_first_were(tmp_path):
         assert model.partial_fit(later).data_.values[-2:].tolist() == expected
     with pytest.raises(ValueError, match="are counts, but the model was fitted on events"):
         model.partial_fit(Ratings.from_frame(later, "who"))
+
+
+def test_a_time_in_third_place_is_no_count():
+    model = AdaErrorTopN(2, 1).fit([("ann", "tea", None, 1_700_000_000)])
+    assert list(model.partial_fit([("ann", "tea", 1_700_000_060)]).data_) == [("ann", "tea", 2)]
+    assert model.data_.timestamps.tolist() == [1_700_000_060]

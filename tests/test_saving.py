@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import pickle
@@ -153,7 +154,9 @@ def test_version_1_of_a_baseline_still_opens(name):
 
 def old_pickle(name):
     """These files are never to be regenerated."""
-    pytest.importorskip("pandas", "3.0", "They hold frames of pandas 3, which pandas 2 cannot read.")
+    pytest.importorskip(
+        "pandas", "3.0", "They hold frames of pandas 3, which pandas 2 cannot read."
+    )
     return pickle.loads((KEPT / f"pickles-0.3.0/{name}.pkl").read_bytes())
 
 
@@ -256,3 +259,14 @@ def test_scipy_and_the_baselines_wait_until_a_file_needs_them(split, tmp_path):
         "assert type(a.load('model')) is a.baselines.EASE"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_only_what_will_open_again_is_saved(model, path):
+    model, before = copy.copy(model), path.read_bytes()
+    model.pu = model.pu[:, :2]
+    with pytest.raises(ValueError, match="qi must have the shape"):
+        model.save(path)
+    assert path.read_bytes() == before
+    model.qi = model.qi[:, :2]
+    model.save(path)
+    assert load(path).recommend(3) == model.recommend(3)

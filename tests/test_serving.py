@@ -79,7 +79,13 @@ def test_recommend_for_takes_recommends_options(model):
 def test_a_history_may_be_pairs_or_a_series(model):
     history = {3: 5, 7: 1}
     series = pd.Series(history)
-    for form in (list(history.items()), series, series.rename_axis("item"), series.rename("stars")):
+    for form in (
+        list(history.items()),
+        [[3, 5], [7, 1]],
+        series,
+        series.rename_axis("item"),
+        series.rename("stars"),
+    ):
         assert model.recommend_for(form) == model.recommend_for(history)
     with pytest.raises(ValueError, match="Both the index and the values"):
         model.recommend_for(series.rename("x"))
@@ -264,6 +270,15 @@ def test_a_rating_off_the_scale_is_refused(split):
     model = AdaErrorSVD(4).fit(split[0])
     with pytest.raises(ValueError, match="rating 50, but the model's scale is from 1 to 5"):
         model.recommend_for({3: 4, 7: 50})
+    with pytest.warns(UserWarning, match="widened"):
+        model.partial_fit([(3, 7, 50)])
+
+
+def test_an_infinite_bias_bars_only_its_own_item(split):
+    model = AdaErrorSVD(4, random_state=0).fit(split[0])
+    first, *rest = model.recommend_for({5: 4}, 4)
+    model.bi[model.trainset.to_inner_iid(first[0])] = -np.inf
+    assert dict(model.recommend_for({5: 4}, 3)) == pytest.approx(dict(rest), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", [AdaErrorSVD, AdaErrorTopN, baselines.WRMF])

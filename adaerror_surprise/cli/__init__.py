@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from .messages import say, with_flags
-from .output import format_of
+from .output import check_output
 from .parser import build_parser
 
 
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 f"note: {with_flags(str(message))}"
             )
             if "output" in options:
-                format_of(options)  # Refuse one that cannot be written, before the work.
+                check_output(options)
             options.run(options)
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.

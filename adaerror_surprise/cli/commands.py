@@ -125,7 +125,7 @@ def onboard(options: Namespace) -> None:
 
     check_writable(options.output, options.titles)
     selector = ItemSelector(options.n, options.method, candidates=options.candidates)
-    _check_items("--candidates", options.candidates, (data := _read(options)).items)
+    _note_unknown(options.candidates or [], (data := _read(options)).items, "items are ignored")
     items = selector.set_params(random_state=options.seed).fit(data).items_
     if options.titles is None and options.data in _TITLES and _is_builtin(options.data):
         titles = Path(BUILTIN_DATASETS[options.data].path).with_name(_TITLES[options.data])
@@ -154,15 +154,8 @@ def _list_for_users(model: Any, options: Namespace) -> None:
 
 
 def _rules(options: Namespace, items: IdMap) -> dict[str, Any]:
-    _check_items("--exclude", options.exclude, items)
+    _note_unknown(options.exclude or [], items, "items are ignored")
     return {"exclude": options.exclude, "include_seen": options.include_seen}
-
-
-def _check_items(flag: str, given: list[str] | None, items: IdMap) -> None:
-    for entry in given or ():
-        if items.code(entry) < 0 and os.path.isfile(os.path.expanduser(entry)):
-            raise ValueError(f"{flag} takes items, not a file. Write $(cat {entry}) for its lines.")
-    _note_unknown(given or [], items, "items are ignored")
 
 
 def _is_builtin(name: str) -> bool:
@@ -229,7 +222,10 @@ def _history(entries: list[str], items: IdMap) -> Any:
 
 
 def _note_unknown(given: list[str], ids: IdMap, outcome: str) -> None:
-    if unknown := [key for key in given if ids.code(key) < 0]:
+    unknown = [key for key in given if ids.code(key) < 0]
+    if files := [key for key in unknown if os.path.isfile(os.path.expanduser(key))]:
+        raise ValueError(f"Give ids, not a file. Write $(cat {files[0]}) for its lines.")
+    if unknown:
         say(f"note: these unknown {outcome}: {', '.join(unknown)}")
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..chunks import chunks
 from ..data.columns import places_and_values
-from ..persistence import replacing
+from ..persistence import is_model_file, replacing
 from ..serving.lists import is_mixed
 
 FORMATS = ("table", "csv", "tsv", "json", "jsonl", "parquet")
@@ -36,6 +36,13 @@ def check_writable(output: str | None, *inputs: str | None) -> None:
             and (target.samefile(source) or source in target.parents)
         ):
             raise ValueError(f"{output} is also an input, and would be overwritten.")
+
+
+def check_output(options: Namespace) -> None:
+    """Refuse a table that cannot be written, or that would replace a model."""
+    format_of(options)
+    if options.output and is_model_file(Path(options.output).expanduser()):
+        raise ValueError(f"{options.output} is a model file, and would be overwritten.")
 
 
 def format_of(options: Namespace) -> str:

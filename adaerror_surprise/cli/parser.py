@@ -40,7 +40,13 @@ def build_parser() -> argparse.ArgumentParser:
     add("--serving-only", action="store_true", help="leave ratings and seen items out of the file")
 
     add = command(commands.recommend, _using_a_model, _listing, _writing)
-    add("--history", nargs="+", metavar="ITEM[=RATING]", help="recommend for a new user instead")
+    add(
+        "--history",
+        nargs="+",
+        action="extend",
+        metavar="ITEM[=RATING]",
+        help="recommend for a new user instead",
+    )
 
     add = command(commands.predict, _using_a_model, _reading, _writing)
     add("data", metavar="FILE|USER", help="a file of users and items, or one user")
@@ -59,7 +65,13 @@ def build_parser() -> argparse.ArgumentParser:
     add("data", help="ml-100k, ml-1m or a file of ratings or events")
     add("-n", type=int, default=10, help="items to ask about (default: 10)")
     add("--method", default="greedy", help="greedy, popular, lassonet, completed or imputed")
-    add("--candidates", nargs="+", metavar="ITEM", help="(default: the 500 most rated)")
+    add(
+        "--candidates",
+        nargs="+",
+        action="extend",
+        metavar="ITEM",
+        help="(default: the 500 most rated)",
+    )
     add("--seed", type=int, default=0, help="(default: 0)")
     return parser
 
@@ -76,7 +88,7 @@ def _listing(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("users", nargs="*", metavar="USER", help="(default: everyone)")
     add("-n", type=int, default=10, help="items for each (default: 10)")
-    add("--exclude", nargs="+", metavar="ITEM", help="items to leave out")
+    add("--exclude", nargs="+", action="extend", metavar="ITEM", help="items to leave out")
     add("--include-seen", action="store_true", help="also list what a user already has")
 
 

@@ -116,7 +116,7 @@ class ItemSelector(BaseEstimator):
             check_count("candidates", self.candidates, 1)
             codes = codes[: int(self.candidates)]
         else:
-            codes = codes[np.isin(codes, item_codes("candidates", self.candidates, data.items))]
+            codes = codes[np.isin(codes, item_codes("candidates", self.candidates, data))]
         if len(codes) < self.n_items:
             raise ValueError(
                 f"n_items is {self.n_items}, but only {len(codes)} candidates are in the data."
@@ -175,8 +175,6 @@ class ItemSelector(BaseEstimator):
             [[1], [0]] if values is None else self._scale.features(values)
         )
         scores = levels + features[:, items].reshape(1, -1) @ weights
-        excluded = np.append(
-            items, item_codes("exclude", [] if exclude is None else exclude, data.items)
-        )
+        excluded = np.append(items, item_codes("exclude", [] if exclude is None else exclude, data))
         scores[0, excluded[excluded >= 0]] = -np.inf
         return listed(data.items, *select_best(scores, min(n, data.n_items)))

@@ -6,7 +6,7 @@ import scipy
 from surprise import Dataset, Trainset
 
 from . import frames, surprise_objects
-from .columns import AUTO
+from .columns import AUTO, SAMPLE_ROWS, holds_times
 from .feedback import Feedback
 from .ratings import Ratings
 from .reading import Options
@@ -36,6 +36,11 @@ def as_ratings(data: Any, duplicates: str | None = None) -> Ratings:
 
 def as_ratings_like(data: Any, known: Feedback, needs_values: bool = False) -> Ratings:
     """Read more rows, unmerged, as the known ones were read: by the same columns and weights."""
+    if known.kind != "ratings" and isinstance(data, list):
+        columns = surprise_objects.row_columns(data)
+        if len(columns.cells) == 3 and holds_times(columns.cells.get("rating", ())[:SAMPLE_ROWS]):
+            columns.cells["timestamp"] = columns.cells.pop("rating")  # It is no count.
+        return Ratings._read(columns, Options(duplicates="keep")).like(known)
     frame, recipe = frames.as_pandas(data), known.recipe
     if frame is None or recipe is None:
         return as_ratings(data, "keep").like(known)

@@ -110,7 +110,7 @@ def choose_columns(
     if "rating" in open_roles and "rating" not in chosen and not ids_given:
         unknown = [n for n in free if meaning_of(names[n]) is None]
         if len(real) <= 3 and unknown and unknown[0] > max(chosen["user"], chosen["item"]):
-            role = "timestamp" if _holds_times(sample(unknown[0])) else "rating"
+            role = "timestamp" if holds_times(sample(unknown[0])) else "rating"
             chosen |= {role: unknown[0]} if role in open_roles else {}
         elif numeric := [names[n] for n in unknown if _holds_numbers(sample(n))]:
             raise _unclear("rating", numeric, ", or give rating=None if every row is an event")
@@ -161,7 +161,7 @@ def _by_position(
                 raise ValueError(f"None of the columns {list(names)} is left for the {role}.")
             chosen[role] = free.pop(0)
     free = [n for n in free if n > max(chosen["user"], chosen["item"])]
-    if free and _holds_times(sample(free[0])):
+    if free and holds_times(sample(free[0])):
         return chosen | _in_order(["timestamp", "rating"], free, open_roles, chosen)
     return chosen | _in_order(["rating", "timestamp"], free, open_roles, chosen)
 
@@ -180,7 +180,7 @@ def _refuse_row_numbers(width: int, sample: Sample, fewest_rows: int) -> None:
     first = pd.to_numeric(pd.Series(sample(0), dtype=object), errors="coerce")
     if len(first) < fewest_rows or first.isna().any():
         return
-    if _holds_times(sample(2)) or _holds_times(sample(3)):
+    if holds_times(sample(2)) or holds_times(sample(3)):
         return
     counts_up = first[0] in (0, 1) and (np.diff(first) == 1).all()
     if counts_up or (first.is_unique and len(first) >= _FEWEST_DISTINCT):
@@ -199,7 +199,7 @@ def _holds_numbers(cells: Sequence[Any]) -> bool:
     return _mostly(cells, lambda text: is_number(text) or text.lower() in ("true", "false"))
 
 
-def _holds_times(cells: Sequence[Any]) -> bool:
+def holds_times(cells: Sequence[Any]) -> bool:
     return _mostly(cells, _TIME.fullmatch)
 
 

@@ -169,7 +169,8 @@ def in_common(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     units = set() if True in are_dates else {_unit_of(times.max()) for times in (old, new)}
     if len(are_dates) > 1 or len(units - {None}) > 1:
         raise ValueError(
-            f"The new times, such as {new[0]}, are not in the unit of the old, such as {old[0]}."
+            f"The new times, such as {new[0]}, are not in the unit of the old, such as {old[0]}. "
+            "Convert them to that."
         )
     common = np.promote_types(old.dtype, new.dtype)
     return old.astype(common, copy=False), new.astype(common, copy=False)

@@ -89,7 +89,9 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
             self._learn(fit := Fit(data, rng, threads, self.verbose, callback, file))
         if file is not None:
             file.remove()
-        return self._adopt(fit.model(), trainset if isinstance(trainset, Trainset) else None)
+        return self._adopt(
+            fit.model().checked(), trainset if isinstance(trainset, Trainset) else None
+        )
 
     def _adopt(self, model: Model, trainset: Trainset | None = None) -> Self:
         for name in ("bu", "bi"):  # Left by Surprise's `compute_baselines`.

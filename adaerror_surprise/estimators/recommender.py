@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import inspect
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
@@ -255,6 +256,8 @@ class Recommender(Estimator):
         """
         header, arrays = model_file.state_of(self.model_, serving_only)
         kind = next(kind for kind in type(self).__mro__ if kind in self.CLASSES.values())
+        if inspect.isabstract(kind):
+            raise TypeError(f"{type(self).__name__} extends no model of this library: pickle it.")
         params = {field.name: getattr(self, field.name) for field in dataclasses.fields(kind)}
         if "callback" in params:
             params["callback"] = None
@@ -285,7 +288,7 @@ def load(path: FilePath) -> Any:
         estimator = Recommender.CLASSES[name](**{k: tupled(v) for k, v in header["params"].items()})
         return estimator._adopt(model_file.model_of(model_file.State(header, arrays)))
     except persistence.LaterRelease as what:
-        message = f"{path} {what}, which this release does not have. Upgrade adaerror_surprise."
-        raise ValueError(message) from None
+        message = f"{path} {what}, which this release does not have. Upgrade adaerror_surprise"
+        raise ValueError(f"{message}, or if it is your own, import it first.") from None
     except persistence.DAMAGE as error:
         raise ValueError(f"{path} is damaged: {error!r}.") from None

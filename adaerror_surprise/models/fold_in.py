@@ -62,8 +62,8 @@ class Refit(FoldIn):
 class RatingFoldIn(Refit):
     rules: np.ndarray = array(np.float64, 2, len(RowRule._fields))
     # Each item's share of the prior of a user who rated it, and the reverse. The bias is last.
-    user_priors: np.ndarray = array(np.float32, "items", "k + 1")
-    item_priors: np.ndarray = array(np.float32, "users", "k + 1")
+    user_priors: np.ndarray = array(np.float32, "items", "prior_width")
+    item_priors: np.ndarray = array(np.float32, "users", "prior_width")
 
     def newcomer(self, model: Model, history: History) -> list[Part]:
         factors, biases = model[Factors], model[Biases]
@@ -87,10 +87,8 @@ class RatingFoldIn(Refit):
 
     def _solver(self, model: Model, side: int, fixed: Codes) -> RatingSolver:
         biases, priors = model[Biases], (self.user_priors, self.item_priors)[side][fixed]
-        rows, typical_bias = (
-            self.rows(model, 1 - side, fixed),
-            np.abs(biases.sides[1 - side]).mean(),
-        )
+        rows, sizes = self.rows(model, 1 - side, fixed), np.abs(biases.sides[1 - side])
+        typical_bias = sizes[np.isfinite(sizes)].mean()  # A caller may bar an item by its bias.
         if rows.shape != priors.shape:
             raise ValueError("The factors no longer have the width that they were fitted with.")
         return RatingSolver(RowRule(*self.rules[side]), rows, priors, biases.level, typical_bias)

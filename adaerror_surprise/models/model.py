@@ -105,6 +105,11 @@ class Model:
         """Return the model with these parts in place of those of their classes."""
         return type(self)(self.data, [*self.parts.values(), *parts], self.history, self.remote)
 
+    def checked(self) -> Self:
+        sizes = self.sizes
+        parts = [part.checked(sizes) for part in self.parts.values()]
+        return type(self)(self.data, parts, self.history, self.remote)
+
     @property
     def sizes(self) -> Sizes:
         return sizes_of(self.data)

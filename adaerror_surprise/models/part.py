@@ -89,6 +89,11 @@ class Part:
                 values[name] = checked_array(key, arrays[key], form, sizes)
         return cls(**values)
 
+    def checked(self, sizes: Sizes) -> Self:
+        """Return it in its declared types, or raise ValueError for a wrong shape."""
+        name = type(self).__name__
+        return self.restored(self.arrays(name), name, sizes)
+
     def by_user(self) -> Arrays:
         """Return the arrays that have a row for each user."""
         return {n: getattr(self, n) for n, form in self.forms() if form.shape[:1] == ("users",)}

@@ -19,29 +19,34 @@ _MARGIN = 0.25  # A scale that only the data gave may fall short by this share o
 _FEWEST_ROWS = 100  # And one that fewer rows gave says nothing.
 
 
-def excluded_items(items: IdMap, candidates: Items, exclude: Items) -> np.ndarray | None:
+def excluded_items(train: Ratings, candidates: Items, exclude: Items) -> np.ndarray | None:
     """Mark the items that may not be listed, if there are any."""
     if candidates is None and exclude is None:
         return None
-    excluded = np.full(len(items) + 1, candidates is not None)  # One more, for the code UNKNOWN.
+    excluded = np.full(train.n_items + 1, candidates is not None)  # One more, for the code UNKNOWN.
     if candidates is not None:
-        excluded[item_codes("candidates", candidates, items)] = False
+        excluded[item_codes("candidates", candidates, train)] = False
     if exclude is not None:
-        excluded[item_codes("exclude", exclude, items)] = True
+        excluded[item_codes("exclude", exclude, train)] = True
     return excluded[:-1]
 
 
-def item_codes(name: str, given: Any, items: IdMap) -> np.ndarray:
+def item_codes(name: str, given: Any, train: Ratings) -> np.ndarray:
     """Take items, or items with a value each, as a list from `recommend` has."""
-    if isinstance(given, pd.Series) and _is_indexed_by_item(given, items):
-        given = given.index
-    by_user = isinstance(given, Mapping) and not all(map(pd.api.types.is_scalar, given.values()))
-    if by_user or as_pandas(given) is not None:
+    items = train.items
+    if isinstance(given, pd.Series):
+        given = _items_of(given)
+    if as_pandas(given) is not None or (isinstance(given, Mapping) and _is_by_user(given, train)):
         raise TypeError(
             f"{name} must be one list of items, which holds for all users, not a "
             f"{type(given).__name__} of several. Call recommend for each user."
         )
-    codes = items.codes(column := as_column(given))
+    column = as_column(given)
+    if pd.api.types.infer_dtype(column[:9]) in ("boolean", "bytes") and items.ids.item(
+        0
+    ).__class__ not in (bool, bytes):
+        raise TypeError(f"{name} must hold the ids of items, not a mask or bytes.")
+    codes = items.codes(column)
     if column.dtype == object and codes.min(initial=0) < 0:
         for n, entry in zip(np.flatnonzero(codes < 0), np.asarray(column)[codes < 0], strict=True):
             if isinstance(entry, tuple) and not isinstance(items.ids[0], tuple):
@@ -51,11 +56,31 @@ def item_codes(name: str, given: Any, items: IdMap) -> np.ndarray:
     return codes
 
 
+def _items_of(series: pd.Series) -> Any:
+    """A Series is a column of items, unless it marks or scores the items in its index."""
+    if series.dtype.kind == "b":
+        return series.index[series]
+    are_scores = series.dtype.kind == "f" and (series % 1 > 0).any()
+    is_by_item = role_of(series.index.name) == "item" or role_of(series.name) == "rating"
+    return series.index if are_scores or is_by_item else series
+
+
+def _is_by_user(given: Mapping[Any, Any], train: Ratings) -> bool:
+    """Whether it is {user: items} or {user: item}, as against a history of {item: value}."""
+    values = list(given.values())
+    if not all(map(pd.api.types.is_scalar, values)):
+        return True
+    lowest, highest = train.rating_scale
+    others = [v for v in values if isinstance(v, str) or not lowest <= (v or lowest) <= highest]
+    return any(not isinstance(v, float) and train.items.code(v) >= 0 for v in others)
+
+
 def _is_indexed_by_item(series: pd.Series, items: IdMap) -> bool:
     """Whether it is {item: value}, as against a column of items."""
     if "item" in (role_of(series.name), role_of(series.index.name)):
         return role_of(series.index.name) == "item"
-    if series.index.name is None and series.index.equals(pd.RangeIndex(len(series))):
+    is_numbered = series.index.name is None and series.index.equals(pd.RangeIndex(len(series)))
+    if is_numbered or role_of(series.index.name) == "user":
         return False
     in_index, in_values = ((items.codes(ids) >= 0).sum() for ids in (series.index, series))
     if role_of(series.name) == "rating" or in_index != in_values:
@@ -82,7 +107,10 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
         raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
     else:
         entries = as_column(history).tolist()
-        if entries and isinstance(entries[0], tuple) and not isinstance(train.items.ids[0], tuple):
+        has_pairs = bool(entries) and isinstance(entries[0], tuple | list)
+        if has_pairs and not isinstance(train.items.ids[0], tuple):
+            if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in entries):
+                raise TypeError("history must hold only items, or only pairs of (item, value).")
             ids, cells = map(list, zip(*entries, strict=True))
         elif train.kind == "ratings":
             return list(dict.fromkeys(entries)), None
@@ -90,7 +118,10 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
             ids, cells = entries, [1] * len(entries)
     values = np.array(cells)
     if values.dtype.kind not in "biuf" or not np.abs(values).max(initial=0) <= LARGEST_RATING:
-        values = parse_values(cells, lambda row: f"The item {ids[row]!r}")
+        try:
+            values = parse_values(cells, lambda row: f"The item {ids[row]!r}")
+        except ValueError as error:  # Its advice is about loading.
+            raise ValueError(f"{str(error).partition('. Give')[0]}. Leave it out.") from None
     if isinstance(history, dict) or len(set(ids)) == len(ids):
         return ids, values.astype(float)
     merged: dict[Hashable, float] = Counter()  # type: ignore[assignment]

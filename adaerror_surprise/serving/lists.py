@@ -36,7 +36,7 @@ class Rules(NamedTuple):
     ) -> Self:
         check_count("n", n)
         check_choice("include_seen", include_seen, (False, True))
-        excluded = excluded_items(model.data.items, candidates, exclude)
+        excluded = excluded_items(model.data, candidates, exclude)
         needs_seen = exclude is None and not include_seen
         return cls(min(n, model.data.n_items), excluded, include_seen, needs_seen)
 

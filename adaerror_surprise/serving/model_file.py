@@ -19,7 +19,7 @@ class State(NamedTuple):
 
 
 def state_of(model: Model, serving_only: bool = False) -> State:
-    parts = list(model.parts.values())
+    parts = list(model.checked().parts.values())  # What is written must open again.
     if serving_only:
         if any(part.holds_rows for part in parts):
             raise ValueError(
@@ -42,7 +42,7 @@ def model_of(state: State) -> Model:
         return _migrated(arrays, data, header["params"], pd.DataFrame(header["history"]))
     if unknown := [name for name in header["parts"] if name not in Part.KINDS]:
         raise persistence.LaterRelease(f"has a part {unknown[0]!r}")
-    return _checked(header["parts"], arrays, data, pd.DataFrame(header["history"]))
+    return _restored(header["parts"], arrays, data, pd.DataFrame(header["history"]))
 
 
 def take_from_pickle(attributes: dict[str, Any]) -> Model | None:
@@ -65,11 +65,10 @@ def take_from_pickle(attributes: dict[str, Any]) -> Model | None:
 def _migrated(
     arrays: Arrays, data: Ratings, params: dict[str, Any], history: pd.DataFrame
 ) -> Model:
-    parts = parts_of_version_1(arrays, data, params)
-    return _checked([type(part).__name__ for part in parts], _arrays(parts), data, history)
+    return Model(data, parts_of_version_1(arrays, data, params), history).checked()
 
 
-def _checked(names: list[str], arrays: Arrays, data: Ratings, history: pd.DataFrame) -> Model:
+def _restored(names: list[str], arrays: Arrays, data: Ratings, history: pd.DataFrame) -> Model:
     sizes = sizes_of(data)
     model = Model(data, [Part.KINDS[name].restored(arrays, name, sizes) for name in names], history)
     if not model.blend.signals or (len(data) == 0 and model.find(Fallback) is None):

@@ -10,6 +10,7 @@ from ..chunks import chunks
 from ..data import as_ratings_like
 from ..data.appending import appended
 from ..kernels import ordering, picking
+from ..learners.ratings.checks import check_ratings
 from ..models import Model, Noise
 from ..models.fold_in import Refit
 from ..models.model import sizes_of
@@ -45,6 +46,8 @@ def updated(model: Model, rows: Any, threads: Threads) -> Model:
     if len(new := as_ratings_like(rows, old.feedback)) == 0:
         return model
     data, replaced = appended(old, new)
+    if model.positives is None:
+        check_ratings(data)
     parts = (part.extended(sizes_of(data), replaced) for part in model.parts.values())
     model = Model(data, parts, model.history)
     refit, added = model[Refit], slice(len(old) - len(replaced), None)  # type: ignore[type-abstract]
