@@ -55,11 +55,8 @@ class ItemKNN(RatingMethod):
         data, (biases, unit, residuals) = fit.data, fit_biases(fit)
         if is_raw := self.similarity == "cosine":
             means = np.bincount(data.user_codes, data.values) / np.bincount(data.user_codes)
-            biases.level, biases.bu, biases.bi = (
-                data.mean,
-                means - data.mean,
-                np.zeros(data.n_items),
-            )
+            biases.level, biases.bu = data.mean, means - data.mean
+            biases.bi = np.zeros(data.n_items)
         values = mean_matrix(data, data.values if is_raw else residuals)
         squares, ones = values.power(2), values.copy()
         ones.data[:] = 1

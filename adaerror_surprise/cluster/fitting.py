@@ -39,19 +39,15 @@ def fit_on_workers(source: Any, settings: RatingSettings) -> Model:
     (parts, history, counts), *others = gang.run_together(
         client, partial(_fit_shard, settings), data.parts
     )
-    joined = [
-        replace(
-            part,
-            **{
-                n: np.concatenate([own, *(each[at][n] for each in others)])
-                for n, own in part.by_user().items()
-            },
-        )
-        for at, part in enumerate(parts)
-    ]
+    joined = [_joined(*of_shards) for of_shards in zip(parts, *others, strict=True)]
     is_cold = np.arange(whole.n_users + 1) == whole.n_users
     fallback = Fallback(counts / np.float32(whole.n_users), is_cold)
     return Model(whole, [*joined, fallback], history, WorkerRows(client, data))
+
+
+def _joined(first: Part, *others: Arrays) -> Part:
+    shards = first.by_user(), *others
+    return replace(first, **{name: np.concatenate([s[name] for s in shards]) for name in shards[0]})
 
 
 def _fit_shard(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from distributed import get_worker
 
 from ..data import Ratings
 from ..kernels import ordering
@@ -25,7 +26,7 @@ class WorkerRows:
     def is_reachable(self) -> bool:
         return bool(self.client.status == "running")
 
-    def on_each_shard(self, model: Model, work: Callable[[Model, int], None]) -> None:
+    def on_each_shard(self, model: Model, work: Callable[[Model, int, int], None]) -> None:
         jobs = []
         for n, rows in enumerate(self.data.parts):
             users = slice(*self.data.first_users[n : n + 2])
@@ -55,9 +56,9 @@ class WorkerRows:
 
 
 def _on_shard(
-    work: Callable[[Model, int], None], rows: Ratings, signals: list[Part], n: int
+    work: Callable[[Model, int, int], None], rows: Ratings, signals: list[Part], n: int
 ) -> None:
-    work(Model(rows, signals, pd.DataFrame()), n)
+    work(Model(rows, signals, pd.DataFrame()), n, get_worker().state.nthreads)
 
 
 def _by_user(part: Ratings) -> tuple[np.ndarray, np.ndarray]:

@@ -225,10 +225,8 @@ class Ratings:
         if isinstance(dataset, surprise_objects.LogDataset) and options.kind is None:
             if (events := dataset.unmerged()) is not None:
                 return events
-            options, known = (
-                replace(options, kind=dataset.feedback.kind),
-                {"feedback": dataset.feedback},
-            )
+            known["feedback"] = dataset.feedback
+            options = replace(options, kind=dataset.feedback.kind)
         data = cls._read(surprise_objects.dataset_columns(dataset), options)
         return data._alike(declared_scale=checked_scale(dataset.reader.rating_scale), **known)
 
@@ -245,9 +243,8 @@ class Ratings:
     def merged(self, duplicates: str | None = None, locate: Locate = row_number) -> Self:
         """Return the data with one row per (user, item) pair, by this rule or else its own."""
         check_choice("duplicates", duplicates, (None, *RULES))
-        if duplicates in ("keep", self.duplicates) or (
-            self.duplicates != "keep" and not duplicates
-        ):
+        is_merged = self.duplicates != "keep"
+        if duplicates in ("keep", self.duplicates) or (is_merged and duplicates is None):
             return self
         if self._n_pairs == len(self.log):
             return self._alike(duplicates=_stored(duplicates or self.feedback.rule, self.feedback))

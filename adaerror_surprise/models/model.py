@@ -70,8 +70,8 @@ class RemoteRows(SeenItems, Protocol):
 
     def is_reachable(self) -> bool: ...
 
-    def on_each_shard(self, model: "Model", work: Callable[["Model", int], None]) -> None:
-        """Call `work` there with the model of each shard's users and rows, and its number."""
+    def on_each_shard(self, model: "Model", work: Callable[["Model", int, int], None]) -> None:
+        """Call `work` there with each shard's own model, its number, and its number of threads."""
 
 
 class Model:

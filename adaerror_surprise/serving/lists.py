@@ -117,12 +117,13 @@ def write(
     if ids is None and model.remote is not None and model.remote.is_reachable():
         model.remote.on_each_shard(model, job)
     else:
-        job(model, 0, ids=ids)
+        job(model, ids=ids)
 
 
 def _write_parts(
     model: Model,
-    shard: int,
+    shard: int = 0,
+    n_threads: int | None = None,
     *,
     folder: Path,
     rules: Rules,
@@ -133,7 +134,7 @@ def _write_parts(
     known = model.data.users
     ids, users = (known.ids, known.codes_of(known)) if ids is None else (ids, known.codes(ids))
     for n, part in enumerate(chunks(len(ids), max(_ROWS_PER_FILE // max(rules.length, 1), 1))):
-        lists = table(model, ids[part], users[part], rules, n_jobs).astype(as_text)
+        lists = table(model, ids[part], users[part], rules, n_jobs or n_threads).astype(as_text)
         with replacing(folder / f"part-{shard:03}-{n:05}.parquet") as file:
             lists.to_parquet(file, index=False)
 
