@@ -140,9 +140,8 @@ class AdaErrorRanker(_Adapter, TopNSettings):
             raise ValueError("A ranking measure weighs every user alike: give no sample_weight.")
         check_choice("include_seen", self.include_seen, (None, True, False))
         test, train, repeats = self._ratings(X, y, False), self.model_.data_, self.include_seen
-        if (
-            repeats is None
-        ):  # Among so many repeats, the few new pairs would give a score by chance.
+        # Among so many repeats, the few new pairs would give a score by chance.
+        if repeats is None:
             repeats = train.n_merged > len(train) or bool(test.is_among(train).all())
         threshold = None if y is None else self.threshold
         options: dict[str, Any] = {"threshold": threshold, "include_seen": repeats}

@@ -7,10 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..engine.learner import FixedEpochs, Record
-from ..models import (
-    Factors,
-    Part,
-)
+from ..models import Factors, Part
 from ..neural import dense_layers, generator_for, torch
 
 _TINY = 1e-10

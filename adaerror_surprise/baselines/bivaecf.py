@@ -6,9 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from ..checks import check_sizes
 from ..estimators.attributes import Fitted
 from ..learners.fit import Fit
-from ..models import (
-    Factors,
-)
+from ..models import Factors
 from ..models.items import liked_matrix
 from ..parameters import choice, count, number, parameter, rank
 from .method import RankingMethod, WithEpochs

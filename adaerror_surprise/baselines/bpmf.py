@@ -9,12 +9,7 @@ from ..engine.learner import Record
 from ..estimators.attributes import Fitted
 from ..kernels import padded
 from ..learners.fit import Fit
-from ..models import (
-    Biases,
-    Draws,
-    Factors,
-    Part,
-)
+from ..models import Biases, Draws, Factors, Part
 from ..parameters import count, number, rank
 from .alternating import Alternating
 from .method import RatingMethod, WithEpochs, fit_biases

@@ -10,10 +10,7 @@ from ..engine.learner import FixedEpochs, Record
 from ..estimators.attributes import Fitted
 from ..kernels import sampling
 from ..learners.fit import Fit
-from ..models import (
-    Factors,
-    Part,
-)
+from ..models import Factors, Part
 from ..parameters import choice, count, number, rank
 from .method import RankingMethod, WithEpochs
 

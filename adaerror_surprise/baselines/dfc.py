@@ -7,9 +7,7 @@ from scipy.linalg import orth
 
 from ..estimators.attributes import Fitted
 from ..learners.fit import Fit
-from ..models import (
-    Factors,
-)
+from ..models import Factors
 from ..parameters import choice, count, rank
 from .ensemble import Ensemble
 from .method import fit_biases

@@ -8,9 +8,7 @@ from scipy.linalg import lapack
 from ..engine.spectral import noise_level
 from ..estimators.attributes import Fitted
 from ..learners.fit import Fit
-from ..models import (
-    DenseItemWeights,
-)
+from ..models import DenseItemWeights
 from ..models.items import liked_matrix
 from ..parameters import number
 from .item_items import by_item_blocks, item_gram

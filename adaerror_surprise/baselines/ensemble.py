@@ -12,10 +12,7 @@ from ..learners.fit import Fit
 from ..learners.ratings.learner import RatingLearner
 from ..learners.ratings.settings import RatingSettings
 from ..learners.ratings.steps import Optimizer
-from ..models import (
-    Biases,
-    Factors,
-)
+from ..models import Biases, Factors
 from ..parameters import choice, count, number, rank
 from .method import RatingMethod, Residuals
 

@@ -7,10 +7,7 @@ import numpy as np
 from ..engine.learner import Record
 from ..estimators.attributes import Fitted
 from ..learners.fit import Fit
-from ..models import (
-    Factors,
-    Part,
-)
+from ..models import Factors, Part
 from ..parameters import count, number, rank
 from .alternating import Alternating
 from .method import RatingMethod, WithEpochs, fit_biases

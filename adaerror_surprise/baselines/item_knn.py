@@ -7,9 +7,7 @@ import numpy as np
 from ..estimators.attributes import Fitted
 from ..kernels.sparse import product
 from ..learners.fit import Fit
-from ..models import (
-    ItemNeighbours,
-)
+from ..models import ItemNeighbours
 from ..models.items import deviation_matrix, mean_matrix
 from ..parameters import choice, count, number
 from .item_items import item_matrix

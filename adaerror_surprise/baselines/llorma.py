@@ -6,10 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 import numpy as np
 
 from ..learners.fit import Fit
-from ..models import (
-    Factors,
-    LocalFactors,
-)
+from ..models import Factors, LocalFactors
 from ..parameters import count, number
 from .ensemble import Ensemble, Subset, fit_member
 from .method import fit_biases

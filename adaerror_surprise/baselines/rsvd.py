@@ -10,10 +10,7 @@ from ..learners.ratings.checks import check_ratings
 from ..learners.ratings.learner import RatingLearner
 from ..learners.ratings.settings import RatingSettings
 from ..learners.ratings.steps import OPTIMIZERS, Optimizer
-from ..models import (
-    Biases,
-    Factors,
-)
+from ..models import Biases, Factors
 from ..parameters import choice, new_default, number
 
 

@@ -13,10 +13,7 @@ from ..estimators.attributes import Fitted
 from ..kernels import ordering
 from ..kernels.sparse import sparse_rows
 from ..learners.fit import Fit
-from ..models import (
-    ItemScores,
-    Repeats,
-)
+from ..models import ItemScores, Repeats
 from ..parameters import parameter
 from .method import RankingMethod
 

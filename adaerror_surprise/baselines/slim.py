@@ -10,9 +10,7 @@ from ..engine.spectral import noise_level
 from ..estimators.attributes import Fitted
 from ..kernels.sparse import sparse_rows
 from ..learners.fit import Fit
-from ..models import (
-    SparseItemWeights,
-)
+from ..models import SparseItemWeights
 from ..models.items import liked_matrix
 from ..parameters import count, number
 from .item_items import by_item_blocks, item_gram

@@ -8,9 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..learners.fit import Fit
-from ..models import (
-    ClusteredFactors,
-)
+from ..models import ClusteredFactors
 from ..parameters import number
 from .coclustering import cocluster
 from .ensemble import Ensemble, Subset

@@ -11,11 +11,7 @@ from ..engine.whitening import Whitening
 from ..estimators.attributes import Fitted
 from ..learners.fit import Fit
 from ..learners.top_n.implicit import positive_weight
-from ..models import (
-    AlsFoldIn,
-    Factors,
-    Part,
-)
+from ..models import AlsFoldIn, Factors, Part
 from ..parameters import count, number, rank
 from .alternating import Alternating
 from .method import RankingMethod, WithEpochs

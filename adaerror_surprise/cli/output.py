@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from ..chunks import chunks
 from ..data.columns import places_and_values
+from ..data.ids import is_mixed
 from ..persistence import is_model_file, replacing
-from ..serving.lists import is_mixed
 
 FORMATS = ("table", "csv", "tsv", "json", "jsonl", "parquet")
 

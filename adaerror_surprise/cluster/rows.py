@@ -41,8 +41,7 @@ class WorkerRows:
     def of(self, users: np.ndarray) -> Seen:
         if not self.is_reachable():
             warnings.warn("The cluster that held the seen items is closed.", stacklevel=2)
-            users = np.full(len(users), -1, np.int32)
-            return Seen(users, np.zeros(1, np.int32), np.zeros(1, np.int32))
+            return Seen.nothing(len(users))
         self._groups = self._groups or self.client.map(_by_user, self.data.parts)
         homes = np.searchsorted(self.data.first_users, users, "right") - 1
         rows, lists = np.full(len(users), -1, np.int32), [np.empty((2, 0), np.int32)]

@@ -15,7 +15,8 @@ Locate = Callable[[int], str]  # Says where a row is, as in "Line 7 of ratings.c
 Sample = Callable[[int], Sequence[Any]]  # Gives the first cells of the column at a position.
 
 SAMPLE_ROWS = 200
-_ROW_NUMBERS = re.compile(r"|Unnamed: 0|index|level_0|__.*(index|level).*__")
+STORED_INDEX = "__.*(index|level).*__"  # What pandas and Dask call an index with no name.
+_ROW_NUMBERS = re.compile(f"|Unnamed: 0|index|level_0|{STORED_INDEX}")
 # A Unix time since 1995, in seconds or finer; or a date.
 _TIME = re.compile(
     r"([89]|[12]\d)\d{8}(\d{3})*(\.\d+)?|\d{1,4}([-/.])\d\d?\4\d\d.*|"

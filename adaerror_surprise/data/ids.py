@@ -156,10 +156,14 @@ def _are_whole_with_points(ids: np.ndarray) -> bool:
     return all(map(_WHOLE.fullmatch, ids))
 
 
+def is_mixed(ids: Any) -> bool:
+    return pd.api.types.infer_dtype(ids).startswith("mixed")
+
+
 def checked_map(ids: np.ndarray, role: str) -> IdMap:
     """Refuse distinct ids among which one stands both as a number and as text."""
     found = IdMap(compact(ids))
-    if found.ids.dtype == object and pd.api.types.infer_dtype(found.ids).startswith("mixed"):
+    if found.ids.dtype == object and is_mixed(found.ids):
         for text in found.ids:
             whole = isinstance(text, str) and _WHOLE.fullmatch(text)
             if whole and int(whole[1]) in found.code_by_id:

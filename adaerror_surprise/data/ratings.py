@@ -247,7 +247,9 @@ class Ratings:
         if duplicates in ("keep", self.duplicates) or (is_merged and duplicates is None):
             return self
         if self._n_pairs == len(self.log):
-            return self._alike(duplicates=_stored(duplicates or self.feedback.rule, self.feedback))
+            # The rule "error" is spent once the data has passed it.
+            rule = self.feedback.rule if duplicates is None or duplicates == "error" else duplicates
+            return self._alike(duplicates=rule)
         if duplicates == "error":
             firsts = self.log.first_of_pairs(self.shape)
             row = int((firsts != np.arange(len(firsts))).argmax())
@@ -469,11 +471,6 @@ class Ratings:
         return surprise_objects.ArrayTrainset(self)
 
     build_full_trainset = to_trainset  # The name by which Surprise's searches ask for it.
-
-
-def _stored(rule: str, feedback: Feedback) -> str:
-    """The rule "error" is spent once the data has passed it."""
-    return feedback.rule if rule == "error" else rule
 
 
 def _renumbering(ids: IdMap, codes: np.ndarray) -> tuple[IdMap, np.ndarray | None]:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 ROLES = ("user", "item", "rating", "timestamp", "event")
@@ -93,6 +93,10 @@ def _meaning_of(text: str) -> Meaning | None:
 def role_of(name: Hashable) -> str | None:
     meaning = meaning_of(name)
     return meaning and meaning.role
+
+
+def count_roles(names: Iterable[Hashable]) -> int:
+    return len(set(map(role_of, names)).intersection(ROLES))
 
 
 def kind_of(name: Hashable) -> str | None:

@@ -37,9 +37,8 @@ class Fitted:
         return getattr(estimator.model_[self._kind], self._field)
 
     def __set__(self, estimator: "Estimator", value: Any) -> None:
-        if (
-            value is None
-        ):  # Surprise's `AlgoBase.fit` clears the biases, which a fit replaces anyway.
+        # Surprise's `AlgoBase.fit` clears the biases, which a fit replaces anyway.
+        if value is None:
             return
         model, form = estimator.model_, dict(self._kind.forms())[self._field]
         checked = checked_field(self._field, value, form, model.sizes)

@@ -180,9 +180,9 @@ class LeaveLastOut(Splitter):
         own = np.flatnonzero(twins == np.arange(len(twins)))
         users, order = data.log.user_codes[own], np.argsort(times[own], kind="stable")
         test = np.empty(len(twins), bool)
-        test[own] = _last_of_each_user(users, data.n_users, order, self.test_size, self.min_train)[
-            1
-        ]
+        _, test[own] = _last_of_each_user(
+            users, data.n_users, order, self.test_size, self.min_train
+        )
         yield ~test[twins], test[twins]
 
 

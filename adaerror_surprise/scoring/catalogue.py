@@ -106,12 +106,7 @@ class Catalogue:
 
             def prune(block: slice) -> None:
                 at = warm[block]
-                nobody = (
-                    np.full(len(at), -1, np.int32),
-                    np.zeros(1, np.int32),
-                    np.zeros(1, np.int32),
-                )
-                seen = Seen(*nobody) if include_seen else self.seen.of(users[at])
+                seen = Seen.nothing(len(at)) if include_seen else self.seen.of(users[at])
                 best[at], scores[at] = shortlist.best(users[at], n, seen)
 
             threads.each(prune, chunks(len(warm), _SHORTLIST_BLOCK))

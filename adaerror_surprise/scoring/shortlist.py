@@ -31,6 +31,10 @@ class Seen(NamedTuple):
     indptr: np.ndarray
     indices: np.ndarray
 
+    @classmethod
+    def nothing(cls, n_users: int) -> "Seen":
+        return cls(np.full(n_users, -1, np.int32), np.zeros(1, np.int32), np.zeros(1, np.int32))
+
 
 class Shortlist:
     """The items of a `FactorForm`, arranged for the kernel."""

@@ -42,9 +42,8 @@ def item_codes(name: str, given: Any, train: Ratings) -> np.ndarray:
             f"{type(given).__name__} of several. Call recommend for each user."
         )
     column = as_column(given)
-    if pd.api.types.infer_dtype(column[:9]) in ("boolean", "bytes") and items.ids.item(
-        0
-    ).__class__ not in (bool, bytes):
+    is_mask_or_bytes = pd.api.types.infer_dtype(column[:9]) in ("boolean", "bytes")
+    if is_mask_or_bytes and type(items.ids.item(0)) not in (bool, bytes):
         raise TypeError(f"{name} must hold the ids of items, not a mask or bytes.")
     codes = items.codes(column)
     if column.dtype == object and codes.min(initial=0) < 0:

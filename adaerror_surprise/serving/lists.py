@@ -11,6 +11,7 @@ import pandas as pd
 from ..checks import check_choice, check_count
 from ..chunks import chunks
 from ..data import UNKNOWN, IdMap
+from ..data.ids import is_mixed
 from ..models import Blend, FoldIn, History, Model
 from ..persistence import replacing
 from ..scoring.catalogue import select_best
@@ -137,10 +138,6 @@ def _write_parts(
         lists = table(model, ids[part], users[part], rules, n_jobs or n_threads).astype(as_text)
         with replacing(folder / f"part-{shard:03}-{n:05}.parquet") as file:
             lists.to_parquet(file, index=False)
-
-
-def is_mixed(ids: Any) -> bool:
-    return pd.api.types.infer_dtype(ids).startswith("mixed")
 
 
 def offsets(model: Model, users: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -76,7 +76,7 @@ def read_text(
     if not head:
         raise ValueError(f"{text.name} is empty.")
     rows, widths = text.dialect.cells([record for _, record, _ in head])
-    rows = [without_blank_end(row) or [""] for row in rows]
+    rows = [without_blank_end(row) for row in rows]
     names, first = find_header(rows, header, text.name)
     if first == len(rows):
         raise ValueError(f"{text.name} has no rows of data.")
@@ -94,7 +94,7 @@ def read_text(
     if names is not None and not max(map(len, body)) <= len(names) <= width:
         width = widths[first - 1]
     chosen, labels = choose_among(names, [row[:width] for row in body], wanted)
-    below = Text(text.blocks, text.name, text.dialect, head[first][0] - 1)
+    below = replace(text, lines_above=head[first][0] - 1)
     row_like = _pattern_of(body[0], width, text.dialect) if doubts_quotes else None
     return Body(below, chosen, width, options, row_like).read(labels)
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ..columns import SAMPLE_ROWS
-from ..roles import ROLES, role_of
+from ..roles import count_roles
 
 _SEPARATORS = ("::", "\t", ";", "|", ",")
 STAND_IN = "\x1f"  # For a separator that is not one byte, which is all that PyArrow takes.
@@ -128,7 +128,7 @@ def _separator(sample: str) -> str:
     def n_names(sep: str) -> int:
         """A header is the surest sign, but a title has spaces between such words too."""
         rows = (line.split(sep)[:50] for line in sample.split("\n", 20)[:20] if sep in line)
-        most = max((len(set(map(role_of, row)).intersection(ROLES)) for row in rows), default=0)
+        most = max(map(count_roles, rows), default=0)
         return most if most > 1 and (sep != " " or merit(sep)[0] > 0.5) else 0
 
     best = max(_SEPARATORS, key=merit)

@@ -182,7 +182,7 @@ def _read_sheet(path: Path, wanted: dict[str, Any], layout: Layout) -> Columns:
     (grid,) = sheets.values()
     grid = grid[(grid.fillna("") != "").any(axis=1)]
     head = grid[:SAMPLE_ROWS].fillna("").to_numpy()
-    rows = [without_blank_end([str(cell).strip() for cell in row]) or [""] for row in head]
+    rows = [without_blank_end([str(cell).strip() for cell in row]) for row in head]
     header, first = find_header(rows, layout.header, path.name)
     if first == len(rows):
         raise ValueError(f"{path.name} has no rows of data.")

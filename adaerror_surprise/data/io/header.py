@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..columns import choose_columns, is_number
-from ..roles import ROLES, role_of
+from ..roles import ROLES, count_roles, role_of
 
 _MOST_TITLES = 20
 
@@ -13,7 +13,7 @@ Row = list[str]  # Trimmed cells, without the blank ones at the end. No row is w
 
 
 def without_blank_end(row: Row) -> Row:
-    return row[: max((n + 1 for n, cell in enumerate(row) if cell), default=0)]
+    return row[: max((n + 1 for n, cell in enumerate(row) if cell), default=0)] or [""]
 
 
 def find_header(rows: list[Row], header: bool | None, file: str) -> tuple[Row | None, int]:
@@ -68,7 +68,7 @@ def _is_title(row: Row, below: list[Row]) -> bool:
 
 
 def _names_roles(row: Row) -> bool:
-    return len(set(map(role_of, row)).intersection(ROLES)) > 1
+    return count_roles(row) > 1
 
 
 def _is_like(row: Row, below: list[Row]) -> bool:

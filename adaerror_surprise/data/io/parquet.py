@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from ..columns import Columns, row_number
+from ..columns import STORED_INDEX, Columns, row_number
 from ..frames import chosen_columns, plain_column
 from ..roles import ROLES, role_of
 
@@ -61,7 +61,7 @@ def read_fragment(fragment: ds.Fragment, schema: pa.Schema) -> pa.Table:
 
 
 def _real_names(schema: pa.Schema) -> list[str]:
-    return [name for name in schema.names if not re.fullmatch("__.*(index|level).*__", name)]
+    return [name for name in schema.names if not re.fullmatch(STORED_INDEX, name)]
 
 
 def _by_number(path: str) -> list[Any]:

@@ -7,7 +7,7 @@ on that matrix. Items get their priors in the same way from their users.
 
 import numpy as np
 
-from ...chunks import row_chunks
+from ...chunks import chunks, row_chunks
 from ...engine.schedule import Schedule
 from ...engine.sgd import Side
 from ...kernels import padded_zeros
@@ -47,10 +47,7 @@ class Priors:
         )
         self._spares: dict[tuple[int, int], np.ndarray] = {}
         own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
-        parts = [
-            np.s_[:, first : first + constants.PRIOR_COLUMNS]
-            for first in range(0, stride, constants.PRIOR_COLUMNS)
-        ]
+        parts = [np.s_[:, columns] for columns in chunks(stride, constants.PRIOR_COLUMNS)]
         pairs = [(own.factors[part], own.priors[part]) for part in parts]
         pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
         self._regressions = [Regression(*pair, len(self.diagonal)) for pair in pairs]
