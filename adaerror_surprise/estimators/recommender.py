@@ -212,23 +212,82 @@ class Recommender(Estimator):
 
     @offered("neighbours")
     def similar_users(self, user: Hashable, n: int = 10) -> Listed:
-        """Return up to `n` of (user, cosine), as `similar_items` does for items."""
+        """List the users whose factors are most like this one's.
+
+        Parameters
+        ----------
+        user : raw id
+        n : int
+
+        Returns
+        -------
+        list of (user, cosine)
+            Up to `n`, most alike first.
+
+        Examples
+        --------
+        >>> len(model.similar_users(3, n=2))
+        2
+        """
         return reports.similar(self.model_, 0, user, n)
 
     @offered("neighbours")
     def item_factors(self, item: Hashable) -> np.ndarray:
-        """Return a copy of the item's factors, by raw id."""
+        """Return a copy of the item's factors.
+
+        Parameters
+        ----------
+        item : raw id
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> model.item_factors(7).shape
+        (64,)
+        """
         return self.model_[Factors].qi[reports.known_code(self.model_, 1, item)].copy()
 
     @offered("neighbours")
     def user_factors(self, user: Hashable) -> np.ndarray:
-        """Return a copy of the user's factors, by raw id."""
+        """Return a copy of the user's factors.
+
+        Parameters
+        ----------
+        user : raw id
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> model.user_factors(3).shape
+        (64,)
+        """
         return self.model_[Factors].pu[reports.known_code(self.model_, 0, user)].copy()
 
     def get_neighbors(self, iid: int, k: int, user_based: bool | None = None) -> list[int]:
-        """Return the inner ids of the `k` nearest to an inner id, as in Surprise.
+        """List the nearest users or items by inner id, as in Surprise.
 
-        They are users, unless `user_based` or `sim_options` says not.
+        Parameters
+        ----------
+        iid : inner id
+        k : int
+        user_based : bool, optional
+            By default they are users, unless `sim_options` says not.
+
+        Returns
+        -------
+        list of inner ids
+            Up to `k`, nearest first.
+
+        Examples
+        --------
+        >>> len(model.get_neighbors(0, k=3))
+        3
         """
         if "neighbours" not in self._OFFERS:
             return super().get_neighbors(iid, k)
