@@ -218,7 +218,10 @@ def test_history_callback_and_progress(make, split, capsys):
     def watch(model, record):
         seen.append((record["epoch"], model.predict(3, 5, clip=False)))
 
-    model = make(n_epochs=4, callback=watch, verbose=True).fit(split[0])
+    model = make(n_epochs=4, callback=watch, verbose=True)
+    if "signals" in model.get_params():  # A blend is made after the epochs.
+        model.set_params(signals="factors")
+    model.fit(split[0])
     assert model.history_["epoch"].tolist() == [epoch for epoch, _ in seen] == [1, 2, 3, 4]
     assert seen[0][1] != seen[-1][1] == model.predict(3, 5, clip=False)
     assert "4/4" in capsys.readouterr().err

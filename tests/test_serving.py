@@ -179,11 +179,13 @@ def test_a_failed_or_interrupted_update_changes_nothing(model, monkeypatch):
     assert pickle.dumps(model) == before
 
 
-def test_neighbours_are_by_cosine(model):
+def test_neighbours_are_by_cosine_with_rare_items_held_back(model):
     own, listed = model.item_factors("5"), model.similar_items(5, 10**6)
     others = np.array([model.item_factors(item) for item, _ in listed])
     lengths = np.linalg.norm(others, axis=1) * np.linalg.norm(own)
-    assert_allclose([cosine for _, cosine in listed], others @ own / lengths, atol=1e-5)
+    counts = model.data_.to_frame()["item"].value_counts()[[item for item, _ in listed]]
+    expected = others @ own / lengths * counts / (counts + 5)
+    assert_allclose([cosine for _, cosine in listed], expected, atol=1e-5)
     assert (np.diff([cosine for _, cosine in listed]) <= 0).all()
     assert set(dict(listed)) == set(model.data_.items.ids) - {5}
     trainset = model.trainset

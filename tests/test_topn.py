@@ -22,7 +22,7 @@ def model(split):
 
 
 def popularity_ndcg(model, test):
-    popular = AdaErrorTopN(n_factors=1, n_epochs=0).fit(model.data_)
+    popular = AdaErrorTopN(n_factors=1, n_epochs=0, signals="factors").fit(model.data_)
     popular.pu[:] = 1
     popular.qi[:, 0] = np.bincount(model.data_.item_codes)
     return ndcg_at(popular, test)
@@ -66,10 +66,12 @@ def test_the_default_fit_minimises_its_stated_objective():
     settings = {"n_factors": 8, "reg_all": 4, "negative_weight": 0.5, "optimizer": "sgd"}
     model = AdaErrorTopN(n_epochs=300, lr_all=0.05, random_state=0, **settings).fit(data)
     positive, p, q = data.to_sparse().toarray() > 0, model.pu, model.qi
-    counts = positive.sum(axis=1, keepdims=True)
-    activity = counts**-0.15 / np.average(counts**-0.15, weights=counts)
-    pull = activity * (2 * positive * (1 - p @ q.T) - p @ q.T)
-    for factors, data_term in ((activity * p, pull @ q), (q, pull.T @ p)):
+    users, items = positive.sum(axis=1, keepdims=True), positive.sum(axis=0)[:, None]
+    a, b = (
+        n**-power / np.average(n**-power, weights=n) for n, power in ((users, 0.5), (items, 0.3))
+    )
+    pull = a * b.T * (2 * positive * (1 - p @ q.T) - p @ q.T)
+    for factors, data_term in ((a * p, pull @ q), (b * q, pull.T @ p)):
         assert np.linalg.norm(data_term - 8 * factors) < 0.03 * np.linalg.norm(8 * factors)
 
 
@@ -114,6 +116,7 @@ def test_estimates_are_percentiles_among_unseen_items(model):
 
 def test_surprises_search_picks_the_better_ranker(ratings, split):
     grid = {"n_factors": [1, 12], "reg_all": [0.0, 7.0, 1000.0], "random_state": [0]}
+    grid["signals"] = ["factors"]  # The other signals would make up for poor factors.
     search = GridSearchCV(AdaErrorTopN, grid, cv=KFold(3, 0))
     search.fit(ratings.to_dataset())
     truth = [

@@ -32,7 +32,7 @@ class WorkerRows:
             users = slice(*self.data.first_users[n : n + 2])
             signals = [
                 replace(signal, **{name: own[users] for name, own in signal.by_user().items()})
-                for signal in model.blend.signals
+                for signal in model.plain.signals
             ]
             with warnings.catch_warnings(action="ignore"):  # Dask frowns on large arguments.
                 jobs.append(self.client.submit(_on_shard, work, rows, signals, n, pure=False))

@@ -74,6 +74,8 @@ class Ratings:
     duplicates: str = "keep"
     declared_scale: Scale | None = None
     source: Source | None = None
+    # The training part of a random split: its test rows lie amid it, so no forecast would help.
+    is_random_part: bool = False
 
     @classmethod
     def from_arrays(
@@ -324,6 +326,10 @@ class Ratings:
             log = self.log.take(events).recoded(user_codes, item_codes)
         taken = type(self)(users, items, log, self.feedback, rule, self.rating_scale)
         return taken._knowing(rows=part)
+
+    def take_random_part(self, rows: np.ndarray) -> Self:
+        """`take`, for the training rows of a random split."""
+        return self.take(rows)._alike(is_random_part=True)
 
     def take_events(self, is_taken: np.ndarray) -> Self:
         """Return what loading only these events would give: the others leave no trace in it."""

@@ -184,6 +184,13 @@ def as_date(time: Any) -> Any:
     return time if unit is None else pd.Timestamp(time / _UNITS[unit], unit="s")
 
 
+def as_numbers(times: Any) -> Any:
+    """Return dates as seconds since 1970, and numbers as they are."""
+    if np.asarray(times).dtype.kind == "M":
+        return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return np.asarray(times, float)
+
+
 def is_duration(value: Any) -> bool:
     return isinstance(value, str | datetime.timedelta | np.timedelta64)
 

@@ -13,10 +13,11 @@ from .. import persistence
 from ..checks import check_count
 from ..data.ids import as_column
 from ..data.stored import tupled
-from ..models import Factors
+from ..learners.top_n.blend import is_outgrown
+from ..models import Factors, Model
 from ..persistence import FilePath
 from ..serving import lists, model_file, reports, updates
-from ..serving.arguments import Items
+from ..serving.arguments import Items, read_time
 from ..serving.lists import Listed, Rules
 from ..threads import Threads, thread_count
 from .attributes import offered
@@ -40,6 +41,7 @@ class Recommender(Estimator):
         candidates: Items = None,
         exclude: Items = None,
         include_seen: bool = False,
+        time: Any = None,
     ) -> Listed:
         """List a user's best items. An unknown user gets the most popular.
 
@@ -51,6 +53,9 @@ class Recommender(Estimator):
             The only items to consider, and items to leave out. Unknown items are never listed.
         include_seen : bool
             Also consider the items that the user had in training.
+        time : date, or number in the data's unit, optional
+            The moment that the list is for; by default the end of the training data. It matters
+            only to a model that uses time.
 
         Returns
         -------
@@ -63,7 +68,7 @@ class Recommender(Estimator):
         >>> first + model.recommend(3, n=2, exclude=first) == model.recommend(3, n=4)
         True
         """
-        model = self.model_
+        model = self._model_at(time)
         return lists.for_user(model, user, Rules.of(model, n, candidates, exclude, include_seen))
 
     def recommend_many(
@@ -74,6 +79,7 @@ class Recommender(Estimator):
         candidates: Items = None,
         exclude: Items = None,
         include_seen: bool = False,
+        time: Any = None,
         to_parquet: FilePath | None = None,
     ) -> Any:
         """List the best items of many users.
@@ -82,7 +88,7 @@ class Recommender(Estimator):
         ----------
         users : raw ids, optional
             By default, all.
-        n, candidates, exclude, include_seen
+        n, candidates, exclude, include_seen, time
             As in `recommend`, and the same for every user.
         to_parquet : path, optional
             A new or empty folder, to which the lists go a part at a time. An empty file `_SUCCESS`
@@ -98,7 +104,7 @@ class Recommender(Estimator):
         >>> model.recommend_many([3, 4], n=2)["rank"].tolist()
         [1, 2, 1, 2]
         """
-        model, known = self.model_, self.model_.data.users
+        model, known = self._model_at(time), self.model_.data.users
         rules = Rules.of(model, n, candidates, exclude, include_seen)
         ids = known.ids if users is None else np.asarray(as_column(users))
         codes = known.codes_of(known) if users is None else known.codes(ids)
@@ -107,6 +113,9 @@ class Recommender(Estimator):
             return lists.table(model, ids, codes, rules, self.n_jobs)
         with persistence.new_folder(to_parquet) as folder:
             return lists.write(model, None if users is None else ids, folder, rules, self.n_jobs)
+
+    def _model_at(self, time: Any) -> Model:
+        return self.model_ if time is None else self.model_.at(read_time(time, self.data_))
 
     @offered("newcomers")
     def recommend_for(
@@ -123,8 +132,8 @@ class Recommender(Estimator):
         Parameters
         ----------
         history : {item: value}, its pairs or a Series; for a top-N model also a list of items
-            An item that is listed twice counts twice. Unknown items are ignored, and if nothing is
-            left the list is of popular items.
+            Oldest first. An item that is listed twice counts twice. Unknown items are ignored, and
+            if nothing is left the list is of popular items.
         n, candidates, exclude, include_seen
             As in `recommend`.
 
@@ -145,7 +154,8 @@ class Recommender(Estimator):
         """Take in new or changed rows, of known or new users and items.
 
         The latest rating of a pair wins, and counts and events add to their total. Inner ids stay
-        as they are. A call that fails or is interrupted leaves the model as it was.
+        as they are. A call that fails or is interrupted leaves the model as it was. A blend
+        whose data has grown by half since its last fit is fitted afresh.
 
         Parameters
         ----------
@@ -165,7 +175,8 @@ class Recommender(Estimator):
         if "model_" not in vars(self):
             return self.fit(rows)
         with Threads(thread_count(self.n_jobs)) as threads:
-            return self._adopt(updates.updated(self.model_, rows, threads))
+            model = updates.updated(self.model_, rows, threads)
+        return self.fit(model.data) if is_outgrown(model) else self._adopt(model)
 
     @offered("updates")
     def noise_report(self, by: str | None = None) -> pd.DataFrame:
@@ -200,8 +211,9 @@ class Recommender(Estimator):
 
         Returns
         -------
-        list of (item, cosine)
-            Up to `n`, most alike first.
+        list of (item, similarity)
+            Up to `n`, most alike first. The similarity is the cosine of the factors, times
+            count / (count + 5) for the listed item, since a rare item's factors are mostly chance.
 
         Examples
         --------

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from ..learners.fit import Fit
 from ..learners.top_n.all_cells import AllCellsLearner
-from ..learners.top_n.implicit import ImplicitLearner
+from ..learners.top_n.blend import learn_blend
 from ..learners.top_n.settings import TopNSettings
 from ..models import Factors
 from .attributes import Fitted
@@ -16,13 +16,17 @@ from .recommender import EVERY_JOB, Recommender
 class AdaErrorTopN(Recommender, TopNSettings):
     """Top-N recommendation from clicks, purchases, counts or ratings, with AdaError steps.
 
-    The score is ``pu[u] @ qi[i]``. The default model minimises::
+    The score is a blend of signals: factors, items that go with the user's own, popularity, and
+    where the data has times, trends, what follows the latest items, and habits. Their weights are
+    learned on held-out events, and a signal that does not help is dropped.
 
-        Σ_users a (W Σ_positives w (1 − score)² + Σ_items score² + λ ‖p‖²)  +  λ Σ_items ‖q‖²
+    The factors' score is ``pu[u] @ qi[i]``, and they minimise::
 
-    where a softens the weight of busy users, and w grows with a count. The sum over all cells is
-    exact but costs only a k × k Gram matrix, which also preconditions the steps. Each positive adds
-    its loss to its own E, and steps by λ' / √(E + ε) + β. Users and items take turns.
+        Σ_positives a b W w (1 − score)² + Σ_cells a b score² + λ (Σ_users a ‖p‖² + Σ_items b ‖q‖²)
+
+    where a and b soften the weight of busy users and items, and w grows with a count. The sum over
+    all cells is exact but costs only a k × k Gram matrix, which also preconditions the steps. Each
+    positive adds its loss to its own E, and steps by λ' / √(E + ε) + β. Users and items take turns.
 
     `predict` and `test` give an item's percentile among the user's unseen items, from 0 to 1,
     against a true value of 1. Surprise's MAE is thus the mean percentile rank, and its searches
@@ -35,6 +39,11 @@ class AdaErrorTopN(Recommender, TopNSettings):
         At most 10,000.
     n_epochs : int, optional
         By default the fit stops when the NDCG of held-out positives stops improving.
+    signals : "auto", or one or a list of names
+        Those that the blend may use: "factors", "popularity", "neighbours", "trend", "sequence" and
+        "repeats". "factors" alone is the plain factor model, and so is `all_cells`.
+    horizon : {"period", "next"}
+        With times, whether lists aim at the coming days or at the user's very next event.
     threshold : float, optional
         Only rows with at least this value are positives. The others still count as seen.
     counts : bool, optional
@@ -65,6 +74,8 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     ----------
     pu, qi : arrays
         Factors, by inner id.
+    signals_ : dict
+        The signals in use, each with its share of the differences between likely items.
     history_ : DataFrame
         One row per epoch: epoch, phase, train_loss, valid_ndcg, penalty and seconds.
 
@@ -79,6 +90,12 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     _OFFERS = EVERY_JOB
 
     pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
+
+    @property
+    def signals_(self) -> dict[str, float]:
+        """The signals in use, each with its share of the differences between likely items."""
+        mixture = self.model_.mixture
+        return {"factors": 1.0} if mixture is None else mixture.shares()
 
     @classmethod
     def paper(cls, **params: Any) -> Self:
@@ -109,5 +126,10 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
                 f"loss={self.loss!r} must visit every cell: give all_cells=True, or use "
                 "AdaErrorTopN.paper(loss=...)."
             )
-        make = AllCellsLearner if self.all_cells else ImplicitLearner
-        fit.train(make(fit, fit.choose_positives(self.threshold, self.counts), self))
+        if self.all_cells and self.blends:
+            raise ValueError("all_cells=True fits the factors alone: leave signals unset.")
+        confidences = fit.choose_positives(self.threshold, self.counts)
+        if self.all_cells:
+            fit.train(AllCellsLearner(fit, confidences, self))
+        else:
+            learn_blend(fit, confidences, self)

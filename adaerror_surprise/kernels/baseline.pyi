@@ -1,6 +1,11 @@
 """The interface that baseline, avx2 and avx512 share."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy.sparse import csr_array
+
+from .sparse import Term, View
 
 TILE_ITEMS: int
 
@@ -42,6 +47,7 @@ def list_within_bounds(
     pu: np.ndarray,
     user_features: np.ndarray,
     seen: Arrays,
+    terms: Sequence[Term],
     best: np.ndarray,
     best_scores: np.ndarray,
 ) -> None: ...
@@ -74,6 +80,30 @@ def step_triples(
     biased: bool,
 ) -> float: ...
 def sparse_product(left: Arrays, right: Arrays, out: np.ndarray) -> None: ...
+def finish_scores(
+    terms: Sequence[Term], scales: np.ndarray, biases: np.ndarray, scores: np.ndarray
+) -> None: ...
+def sums_at(
+    terms: Sequence[Term], n_items: int, indptr: np.ndarray, items: np.ndarray, out: np.ndarray
+) -> None: ...
+def largest_sums(
+    view: View,
+    scales: np.ndarray,
+    groups: np.ndarray,
+    first_item: int,
+    item_scales: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    out: np.ndarray,
+) -> None: ...
+def regress_on_neighbours(
+    gram: csr_array,
+    diagonals: np.ndarray,
+    first_item: int,
+    n_sweeps: int,
+    neighbours: np.ndarray,
+    out: np.ndarray,
+) -> None: ...
 def neighbour_means(
     similarities: np.ndarray,
     deviations: Arrays,

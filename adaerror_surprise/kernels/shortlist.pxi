@@ -45,8 +45,50 @@ cdef inline void bound_tile(
 cdef struct Items:
     const float* factors
     const float* biases
-    const uint64_t* marks
+    const float* lengths
+    uint64_t* marks
     Py_ssize_t width
+
+
+cdef inline void keep_best(
+    Items items, const int* found, const float* extras, Py_ssize_t count, const float* user,
+    int* best, float* heap, Py_ssize_t n,
+) noexcept nogil:
+    """Score up to a tile's worth of items, with their extras if any, and keep the best."""
+    cdef float[TILE] dots
+    cdef (float*)[4] p, q
+    cdef Py_ssize_t at, lane
+    cdef float score
+    p[0] = p[1] = p[2] = p[3] = <float*>user
+    for at in range((count + 3) // 4):
+        for lane in range(4):
+            q[lane] = <float*>items.factors + found[min(4 * at + lane, count - 1)] * items.width
+        four_dots_of_any_width(p, q, items.width, dots + 4 * at)
+    for at in range(count):
+        score = dots[at] + items.biases[found[at]] + (extras[at] if extras else 0)
+        if is_worse(heap[0], best[0], score, found[at]):
+            replace_worst(best, heap, n, found[at], score)
+
+
+cdef inline void keep_touched(
+    Items items, const int* touched, const float* extras, Py_ssize_t n_touched, const float* user,
+    float length, uint64_t own_mark, int* best, float* heap, Py_ssize_t n,
+) noexcept nogil:
+    """Score the unseen items that have an extra, and mark them so that the tiles pass them by."""
+    cdef int[TILE] found
+    cdef float[TILE] kept
+    cdef Py_ssize_t at, count = 0
+    cdef int item
+    for at in range(n_touched):
+        item = touched[at]
+        found[count], kept[count] = item, extras[at]
+        count += ((items.marks[item] & own_mark) == 0) & (
+            extras[at] + items.biases[item] + length * items.lengths[item] >= heap[0]
+        )
+        items.marks[item] |= own_mark
+        if count == TILE // 4 or at == n_touched - 1:
+            keep_best(items, found, kept, count, user, best, heap, n)
+            count = 0
 
 
 cdef inline void score_and_keep(
@@ -55,26 +97,15 @@ cdef inline void score_and_keep(
 ) noexcept nogil:
     """Score the unseen items of a tile that have their bit set, and keep the best."""
     cdef int[TILE] found
-    cdef float[TILE] dots
-    cdef (float*)[4] p, q
-    cdef Py_ssize_t half, count = 0, at, lane
+    cdef Py_ssize_t half, count = 0
     cdef uint64_t bits
-    cdef float score
     for half in range(2):
         bits = above[half]
         while bits:
             found[count] = in_tile[64 * half + lowest_bit(bits)]
             count += (items.marks[found[count]] & own_mark) == 0
             bits &= bits - 1
-    p[0] = p[1] = p[2] = p[3] = <float*>user
-    for at in range((count + 3) // 4):
-        for lane in range(4):
-            q[lane] = <float*>items.factors + found[min(4 * at + lane, count - 1)] * items.width
-        four_dots_of_any_width(p, q, items.width, dots + 4 * at)
-    for at in range(count):
-        score = dots[at] + items.biases[found[at]]
-        if is_worse(heap[0], best[0], score, found[at]):
-            replace_worst(best, heap, n, found[at], score)
+    keep_best(items, found, NULL, count, user, best, heap, n)
 
 
 cdef inline void toggle_marks(
@@ -87,20 +118,29 @@ cdef inline void toggle_marks(
 
 
 def list_within_bounds(
-    catalogue, const float[:, ::1] pu, const float[:, ::1] user_features, seen,
+    catalogue, const float[:, ::1] pu, const float[:, ::1] user_features, seen, terms,
     int[:, ::1] best, float[:, ::1] best_scores,
 ):
-    """As `select_best` on pu @ qi.T + biases, without the seen items. See scoring/shortlist.py."""
+    """As `select_best` on pu @ qi.T + biases + the terms, without the seen items.
+
+    See scoring/shortlist.py.
+    """
     cdef const float[:, ::1] qi, peaks
     cdef const float[:, :, ::1] tiles
-    cdef const float[::1] biases
+    cdef const float[::1] biases, lengths
     cdef const int[::1] order, rows, indptr, indices
-    qi, biases, order, tiles, peaks = catalogue
+    qi, biases, lengths, order, tiles, peaks = catalogue
     rows, indptr, indices = seen
     cdef uint64_t[::1] marks = np.zeros(qi.shape[0], np.uint64)
     cdef Py_ssize_t n = best.shape[1], n_features = tiles.shape[1]
     cdef Py_ssize_t group, first, stop, user, tile, count, trio, u
-    cdef Items items = Items(&qi[0, 0], &biases[0], &marks[0], qi.shape[1])
+    cdef Items items = Items(&qi[0, 0], &biases[0], &lengths[0], &marks[0], qi.shape[1])
+    cdef Terms read
+    read_terms(terms, &read)
+    cdef Py_ssize_t room = qi.shape[0] + 1 if read.count else 1
+    cdef float[::1] totals = np.zeros(room, np.float32), extras = np.empty(room, np.float32)
+    cdef int[::1] touched = np.empty(room, np.int32)
+    cdef Sums sums = Sums(&totals[0], &touched[0], qi.shape[0])
     cdef Py_ssize_t[GROUP] hopeful
     cdef (const float*)[3] features
     cdef float[3] limits
@@ -114,6 +154,13 @@ def list_within_bounds(
                     toggle_marks(
                         &marks[0], &indices[0], indptr[rows[user]], indptr[rows[user] + 1],
                         <uint64_t>1 << (user - first),
+                    )
+                if read.count:
+                    count = add_terms(&read, user, sums.totals, sums.touched, sums.n_items)
+                    keep_touched(
+                        items, sums.touched, &extras[0], take_sums(sums, count, &extras[0]),
+                        &pu[user, 0], user_features[user, 0], <uint64_t>1 << (user - first),
+                        &best[user, 0], &best_scores[user, 0], n,
                     )
             for tile in range(tiles.shape[0]):
                 count = 0
@@ -140,3 +187,5 @@ def list_within_bounds(
                     toggle_marks(
                         &marks[0], &indices[0], indptr[rows[user]], indptr[rows[user] + 1], 0
                     )
+            if read.count:
+                memset(&marks[0], 0, marks.shape[0] * sizeof(uint64_t))

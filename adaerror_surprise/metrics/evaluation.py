@@ -31,7 +31,8 @@ def evaluate(
     """Measure a fitted algorithm, ours or Surprise's, on a test set.
 
     Ranking measures rank the whole training catalogue on unclipped scores, as `recommend` does,
-    and are averaged over the users who have a relevant test item.
+    and are averaged over the users who have a relevant test item. `AdaErrorTopN` uses its
+    forecast unless the test times show that the rows were drawn from amid the training rows.
 
     Parameters
     ----------
@@ -126,16 +127,24 @@ def ndcg_at(model: AlgoBase, test: Any, n: int = 10, **options: Any) -> float:
 def _ranking_measures(
     task: RankingTask, measures: list[Measure], include_seen: bool, ndcg_ideal: str
 ) -> dict[str, float]:
-    catalogue, scorer, test, users, items, n_jobs = task
+    catalogue, scorers, test, users, items, n_jobs = task
     known = items >= 0
     rows = test.user_codes[known]
 
     lengths = [int(min(m.length, catalogue.n_items)) for m in measures if m.kind == "coverage"]
     n_best, depth = max(lengths, default=0), max(measure.length for measure in measures)
+    ranks = Ranks._make([*np.empty((4, len(rows)), np.int32), np.empty(len(rows), bool)])
+    best, items = np.empty((len(users), n_best), np.int32), items[known]
     with Threads(thread_count(n_jobs)) as threads:
-        ranks, best = rank_pairs(
-            catalogue, scorer, users, rows, items[known], threads, include_seen, n_best, depth
-        )
+        for group, scorer in scorers:
+            (lines := np.full(len(users), -1, np.int32))[group] = np.arange(len(users[group]))
+            own = lines[rows] >= 0
+            pairs = users[group], lines[rows[own]], items[own]
+            found, best[group] = rank_pairs(
+                catalogue, scorer, *pairs, threads, include_seen, n_best, depth
+            )
+            for whole, part in zip(ranks, found, strict=True):
+                whole[own] = part
     running = ranks.in_running
     n_relevant = np.bincount(np.append(rows[running], test.user_codes[~known]), None, len(users))
     counted = n_relevant > 0

@@ -1,6 +1,7 @@
 """A test set against a model: which ids match, which rows are relevant, and what was seen."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..estimators.recommender import Recommender
 from ..scoring.catalogue import Catalogue, RowsByUser
 from ..scoring.scorers import Scorer
 from .foreign import PairwiseScorer, scorer_of
+from .timing import by_moment, timed_for
 
 _FEWEST_TO_DOUBT = 5  # That fewer users or items than this are all new may well be so.
 _REPEATED_SHARE = 0.1  # With more repeats than this in training, a later period would have some.
@@ -55,7 +57,7 @@ def doubt_repeats(test: Ratings, train: Ratings) -> None:
 
 class RankingTask(NamedTuple):
     catalogue: Catalogue
-    scorer: Scorer
+    scorers: Iterable[tuple[np.ndarray | slice, Scorer]]  # Each with its test users.
     test: Ratings  # Its relevant pairs.
     users: np.ndarray  # The catalogue's code for each test user.
     items: np.ndarray  # And for each row's item.
@@ -66,8 +68,10 @@ class RankingTask(NamedTuple):
         cls, model: AlgoBase, test: Ratings, threshold: float | None, drop_unknown: bool, seen: Any
     ) -> Self:
         scorer: Scorer
+        given, moments = test.users, None
         if isinstance(model, Recommender):
-            train, catalogue, scorer = model.data_, model.model_.catalogue, model.model_.blend
+            fitted, moments = timed_for(model.model_, test)
+            train, catalogue, scorer = fitted.data, fitted.catalogue, fitted.blend
         else:
             train = as_ratings(model.trainset)
             catalogue, scorer = Catalogue.of(train), scorer_of(model, train)
@@ -81,7 +85,10 @@ class RankingTask(NamedTuple):
         items = train.items.codes_of(test.items).take(test.item_codes)
         # Code of unknown form may not be safe on threads, and holds the GIL anyway.
         n_jobs = 1 if isinstance(scorer, PairwiseScorer) else getattr(model, "n_jobs", None)
-        return cls(catalogue, scorer, test, users.codes_of(test.users), items, n_jobs)
+        scorers: Iterable[tuple[np.ndarray | slice, Scorer]] = [(slice(None), scorer)]
+        if moments is not None and len(test):
+            scorers = by_moment(fitted, moments[given.codes_of(test.users)])
+        return cls(catalogue, scorers, test, users.codes_of(test.users), items, n_jobs)
 
 
 def _relevant(test: Ratings, train: Ratings, threshold: float | None) -> Ratings:

@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 from ..checks import Seed
 from ..data import Ratings, as_ratings
-from .splitters import KFold, Splitter
+from .splitters import Cutting, KFold, Splitter
 
 Fold = tuple[Trainset, Ratings]
 
@@ -21,9 +21,12 @@ class _Cut:
     """A fold as two bits for each row of the data, so that only the data itself need travel."""
 
     def __init__(
-        self, bits: np.ndarray | None = None, of_events: bool = False, fold: Fold | None = None
+        self,
+        bits: np.ndarray | None = None,
+        cutting: Cutting | None = None,
+        fold: Fold | None = None,
     ) -> None:
-        self._bits, self._of_events, self._fold = bits, of_events, fold
+        self._bits, self._cutting, self._fold = bits, cutting, fold
 
     def __sizeof__(self) -> int:
         return self._bits.nbytes if self._bits is not None else sys.getsizeof(self.of(None)[1])
@@ -31,8 +34,11 @@ class _Cut:
     def of(self, data: Any) -> Fold:
         if self._fold is None:
             assert self._bits is not None
-            take, rows = (data.take_events, data.log) if self._of_events else (data.take, data)
-            train, test = map(take, np.unpackbits(self._bits, 1, len(rows)).view(bool))
+            assert self._cutting is not None
+            length = len(data.log if self._cutting.of_events else data)
+            train, test = self._cutting.parts(
+                data, *np.unpackbits(self._bits, 1, length).view(bool)
+            )
             self._fold = train.to_trainset(), test
         return self._fold
 
@@ -48,7 +54,7 @@ def make_folds(data: Any, cv: Any, random_state: Seed) -> Folds:
         cv = KFold(5 if cv is None else int(cv), random_state)
     if isinstance(cv, Splitter):
         ratings = as_ratings(data).merged()
-        cuts = (_Cut(np.packbits(masks, 1), cv.cuts_events) for masks in cv.split_rows(ratings))
+        cuts = (_Cut(np.packbits(masks, 1), cv.cutting) for masks in cv.split_rows(ratings))
         return Folds(ratings, cuts, cv.get_n_folds())
     if not (hasattr(cv, "split") and hasattr(cv, "get_n_folds")):
         raise ValueError(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,18 @@ from .periods import of_one_length, of_one_size, times_of
 
 Masks = Iterator[tuple[np.ndarray, np.ndarray]]
 Testset = list[tuple[Any, Any, float]]
+
+
+class Cutting(NamedTuple):
+    """What a splitter's masks mean."""
+
+    of_events: bool  # Whether they are over the log, not the merged rows.
+    is_random: bool
+
+    def parts(self, data: Ratings, train: np.ndarray, test: np.ndarray) -> tuple[Ratings, Ratings]:
+        if self.of_events:
+            return data.take_events(train), data.take_events(test)
+        return (data.take_random_part if self.is_random else data.take)(train), data.take(test)
 
 
 class Splitter:
@@ -41,9 +53,12 @@ class Splitter:
     def split_ratings(self, data: Any) -> Iterator[tuple[Ratings, Ratings]]:
         """Yield each fold's two parts as Ratings."""
         ratings = as_ratings(data).merged()
-        take = ratings.take_events if self.cuts_events else ratings.take
-        for train, test in self.split_rows(ratings):
-            yield take(train), take(test)
+        for masks in self.split_rows(ratings):
+            yield self.cutting.parts(ratings, *masks)
+
+    @property
+    def cutting(self) -> Cutting:
+        return Cutting(self.cuts_events, not self.cuts_events)
 
     def split_rows(self, ratings: Ratings) -> Masks:
         """Yield each fold's two parts as masks over the rows, or if `cuts_events` the events."""
@@ -107,6 +122,10 @@ class ShuffleSplit(Splitter):
     train_size: float | None = None
     random_state: Seed = None
     shuffle: bool = True
+
+    @property
+    def cutting(self) -> Cutting:
+        return Cutting(False, self.shuffle)  # The end of a log may well be its future.
 
     def _masks(self, data: Ratings) -> Masks:
         total, rng = len(data), generator_from(self.random_state)
@@ -276,7 +295,11 @@ def train_validation_test_split(
     for part, size in sizes.items():
         wanted = max(size - int((parts == part).sum()), 0)
         parts[rng.permutation(np.flatnonzero(parts == free))[:wanted]] = part
-    return ratings.take(parts % free == 0), ratings.take(parts == 1), ratings.take(parts == 2)
+    return (
+        ratings.take_random_part(parts % free == 0),
+        ratings.take(parts == 1),
+        ratings.take(parts == 2),
+    )
 
 
 def _size(name: str, size: Any, total: int, round_up: bool = True) -> int:

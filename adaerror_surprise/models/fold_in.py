@@ -11,15 +11,13 @@ import numpy as np
 
 from ..engine.spectral import gram
 from ..engine.whitening import Whitening
+from ..kernels import ordering
 from ..threads import Threads
 from .factors import Biases, Factors
 from .model import Model
 from .part import History, Part, array
 from .row_solvers import Entries, RatingSolver, RowRule, RowSolver, WhitenedSolver
 
-# A user's weight in the implicit objective is their count to this power, so that busy users count
-# for less. Saved models depend on it.
-_USER_POWER = -0.15
 _LEAST_WEIGHT = 1e-3
 
 Codes = Any  # An array of them, or a slice.
@@ -109,9 +107,10 @@ class RatingFoldIn(Refit):
         return (entry_values - scores) ** 2
 
 
-def user_weights(counts: np.ndarray) -> np.ndarray:
-    counts = np.maximum(counts, 1)
-    weights = counts**_USER_POWER
+def row_weights(counts: np.ndarray, power: float) -> np.ndarray:
+    """Return how much each user, or item, counts: the busy less, and a typical positive's 1."""
+    counts = np.maximum(counts, 1.0)
+    weights = counts**-power
     return (weights / np.average(weights, weights=counts)).astype(np.float32)
 
 
@@ -122,6 +121,7 @@ class ImplicitFoldIn(Refit):
     positive_weight: float = array(np.float64)
     ridge: float = array(np.float64)
     is_exact: bool = array(np.bool_)  # If not, the factors came from another objective.
+    powers: np.ndarray = array(np.float64, 2)  # Of each side's `row_weights`.
 
     def newcomer(self, model: Model, history: History) -> list[Part]:
         factors = model[Factors]
@@ -136,9 +136,10 @@ class ImplicitFoldIn(Refit):
 
     def solver(self, model: Model, side: int, fixed: Codes, threads: Threads) -> RowSolver:
         factors, data = model[Factors].sides[1 - side], model.data
-        weights = (
-            user_weights(model.positives_per_user) if side else np.ones(len(factors), np.float32)
-        )
+        counts = model.item_counts
+        if side:
+            counts = ordering.count_by(data.user_codes[model.likes], data.n_users)
+        weights = row_weights(counts, self.powers[1 - side])
         used = factors[:, : min(data.shape)]  # A fit leaves any further factors at zero.
         products = gram(used if self.is_exact else factors, np.sqrt(weights), threads)
         whitening = Whitening.of(products / self.positive_weight, self.ridge)

@@ -1,6 +1,8 @@
 """A fitted model: its training data, its parts, and the sum of those that score."""
 
+import copy
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -9,12 +11,19 @@ import pandas as pd
 from ..caching import cached_property
 from ..data import Ratings
 from ..kernels import ordering
+from ..kernels.sparse import View
 from ..scoring.catalogue import Catalogue, SeenItems
 from ..scoring.scorers import FactorForm
-from .factors import Biases
+from .factors import Biases, Factors
+from .gated import GatedBlend, ItemSide, Query
 from .items import ItemScores
-from .part import Part, Signal, Sizes
+from .mixture import Forecast, KeptScores, Mixture
+from .part import History, Part, Signal, Sizes
 from .records import Fallback, Positives
+from .tables import Neighbours, Sequence
+from .timeline import Timeline
+
+_HALF_TRUSTED = 5  # An item's count. Tuned, by the genres that neighbours share.
 
 SomePart = TypeVar("SomePart", bound=Part)
 
@@ -64,6 +73,11 @@ class Blend:
         nobody = np.empty(0, np.int32)
         return form._replace(bi=np.sum([s.scores(nobody) for s in others], 0)) if others else form
 
+    def for_newcomer(self, solved: Iterable[Part], history: History, visit: np.ndarray) -> "Blend":
+        """Return the blend in which user 0 has this history. `solved` is a fold-in's parts."""
+        own: dict[type, Any] = {type(part): part for part in solved}
+        return Blend(own.get(type(s)) or s.for_newcomer(history) for s in self.signals)
+
 
 class RemoteRows(SeenItems, Protocol):
     """Training rows that stay where they were fitted, in shards of whole users."""
@@ -88,9 +102,10 @@ class Model:
         self.parts = {type(part): part for part in parts}
         self._by_class: dict[type, Any] = {
             base: part for kind, part in self.parts.items() for base in kind.__mro__
-        }
-        self.blend = Blend(part for part in self.parts.values() if isinstance(part, Signal))
+        } | self.parts
+        self.plain = Blend(part for part in self.parts.values() if isinstance(part, Signal))
         self.positives, biases = self.find(Positives), self.find(Biases)
+        self.mixture = self.find(Forecast) or self.find(Mixture)
         self.estimates_unknown = biases is None or biases.is_fitted
 
     def find(self, kind: type[SomePart]) -> SomePart | None:
@@ -104,6 +119,10 @@ class Model:
     def having(self, *parts: Part) -> Self:
         """Return the model with these parts in place of those of their classes."""
         return type(self)(self.data, [*self.parts.values(), *parts], self.history, self.remote)
+
+    def without(self, *kinds: type[Part]) -> Self:
+        parts = [part for kind, part in self.parts.items() if kind not in kinds]
+        return type(self)(self.data, parts, self.history, self.remote)
 
     def checked(self) -> Self:
         sizes = self.sizes
@@ -124,9 +143,83 @@ class Model:
         return self.data
 
     @cached_property
-    def positives_per_user(self) -> np.ndarray:
-        likes = self.entry_values(self.data.values) > 0
-        return ordering.sum_by(self.data.user_codes, self.data.n_users, likes.astype(np.float32))
+    def likes(self) -> np.ndarray:
+        """For a ranker, which rows are positives."""
+        return self.entry_values(self.data.values) > 0
+
+    @cached_property
+    def item_counts(self) -> np.ndarray:
+        """Each item's number of ratings, or for a ranker of positives."""
+        if fallback := self.find(Fallback):
+            return np.rint(fallback.popularity.astype(float) * self.data.n_users)
+        rows = slice(None) if self.positives is None else self.likes
+        return ordering.count_by(self.data.item_codes[rows], self.data.n_items)
+
+    @cached_property
+    def item_trust(self) -> np.ndarray:
+        """How far to believe each item's cosines: a rare item's factors are mostly chance."""
+        return (self.item_counts / (self.item_counts + _HALF_TRUSTED)).astype(np.float32)
+
+    @cached_property
+    def liked(self) -> View:
+        """And each user's."""
+        return liked_view(self.data, self.likes)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        data = self.data
+        is_positive = self.entry_values(data.log.values) > 0
+        if not self.likes.all():
+            is_positive &= self.likes.take(data.row_of_event)
+        return Timeline.of(data, is_positive)
+
+    @cached_property
+    def blend(self) -> Blend | GatedBlend:
+        """What gives the scores: the signals' plain sum, unless there are gates."""
+        if (mixture := self.mixture) is None:
+            return self.plain
+        kinds = {"neighbours": Neighbours, "sequence": Sequence}
+        tables: Any = {name: self.parts[kind] for name, kind in kinds.items() if kind in self.parts}
+        return GatedBlend(ItemSide(mixture, self[Factors], tables), self._queries())
+
+    def _queries(self, moment: float | None = None) -> Callable[[np.ndarray], Query]:
+        """The function must not hold this model, which would then wait for the cycle collector."""
+        factors, forecast = self[Factors], self.find(Forecast)
+        if kept := self.find(KeptScores):
+            scored = View.of(kept.scores.indptr, kept.scores.indices, kept.scores.data)
+            return lambda users: Query(
+                factors.pu[users], kept.n_positives[users], scored.take(users), is_scored=True
+            )
+        liked, timeline = self.liked, self.timeline if forecast else None
+        now = moment if moment is not None else forecast.now if forecast else 0.0
+
+        def query(users: np.ndarray) -> Query:
+            own, events = liked.take(users), timeline and timeline.take(users)
+            if events and moment is not None:
+                events = events.through(moment)
+            return Query(factors.pu.take(users, 0), own.lengths, own, events, now)
+
+        return query
+
+    def at(self, moment: float) -> Self:
+        """Return the model whose forecast is for this moment, and sees no later event."""
+        if (forecast := self.find(Forecast)) is None:
+            return self
+        model = self.with_trends_of(moment) if moment < forecast.now else self
+        blend, catalogue, model = model.blend, model.catalogue, copy.copy(model)
+        assert isinstance(blend, GatedBlend)
+        model.blend, model.catalogue = GatedBlend(blend.items, self._queries(moment)), catalogue
+        return model
+
+    def with_trends_of(self, moment: float) -> Self:
+        """Return the model that knows the items only by the events up to this moment."""
+        self.training_rows("A time in the past")
+        forecast, past = self[Forecast], self.timeline.through(moment)
+        features = past.item_features(self.data.n_items, forecast.trend_lives)
+        model = self.having(replace(forecast, item_features=features, now=moment))
+        model.liked, model.timeline = self.liked, self.timeline
+        model.catalogue = model._with_fallback(self.catalogue)
+        return model
 
     @cached_property
     def clip_range(self) -> tuple[float, float]:
@@ -137,13 +230,18 @@ class Model:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        likes = None if self.positives is None else self.entry_values(self.data.values) > 0
-        catalogue = Catalogue.of(self.data, likes)
+        catalogue = Catalogue.of(self.data, None if self.positives is None else self.likes)
         if fallback := self.find(Fallback):
             catalogue.popularity, catalogue.is_cold = fallback.popularity, fallback.is_cold
-        if for_everyone := self.find(ItemScores):
-            catalogue.popularity = for_everyone.values
         catalogue.seen = self.remote or catalogue.seen
+        return self._with_fallback(catalogue)
+
+    def _with_fallback(self, catalogue: Catalogue) -> Catalogue:
+        """Return it with the scores that this model has for unknown users, if it has any."""
+        if for_everyone := self.find(ItemScores):
+            return replace(catalogue, popularity=for_everyone.values)
+        if (forecast := self.find(Forecast)) and forecast.strangers.is_open:
+            return replace(catalogue, popularity=forecast.for_strangers)
         return catalogue
 
     def knows_seen_items(self) -> bool:
@@ -152,3 +250,9 @@ class Model:
 
 def sizes_of(data: Ratings) -> Sizes:
     return {"users": data.n_users, "items": data.n_items, "rows": len(data)}
+
+
+def liked_view(data: Ratings, likes: np.ndarray) -> View:
+    """Return each user's items among the marked rows."""
+    rows = slice(None) if likes.all() else likes
+    return View.of(*ordering.group_by(data.user_codes[rows], data.item_codes[rows], data.n_users))

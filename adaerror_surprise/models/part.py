@@ -102,7 +102,11 @@ class Part:
         """Return a copy with zeros for new users, items and rows, and without the replaced rows."""
         grown = {}
         for name, form in self.forms():
-            if form.shape and form.shape[0] in ("users", "items", "rows"):
+            if form.is_sparse:
+                own, (n_rows, n_columns) = getattr(self, name), (sizes[str(n)] for n in form.shape)
+                indptr = np.pad(own.indptr, (0, n_rows - own.shape[0]), "edge")
+                grown[name] = type(own)((own.data, own.indices, indptr), (n_rows, n_columns))
+            elif form.shape and form.shape[0] in ("users", "items", "rows"):
                 own, dropped = getattr(self, name), replaced[: None if "rows" in form.shape else 0]
                 n_new = sizes[str(form.shape[0])] - len(own) + len(dropped)
                 zeros = np.zeros((n_new, *own.shape[1:]), own.dtype)

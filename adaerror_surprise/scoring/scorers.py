@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..kernels.sparse import Term
+
 
 class FactorForm(NamedTuple):
     """Scores that are pu @ qi.T + bi, whose best can be found without working out the rest."""
@@ -13,6 +15,14 @@ class FactorForm(NamedTuple):
     pu: np.ndarray
     qi: np.ndarray
     bi: np.ndarray | None = None
+    item_scales: np.ndarray | None = None  # They multiply qi.
+    # For some users, their rows of pu after scaling, and sparse terms to add to their scores.
+    personal: Callable[[np.ndarray], tuple[np.ndarray, list[Term]]] | None = None
+
+    def of_users(self, users: np.ndarray) -> tuple[np.ndarray, list[Term]]:
+        if self.personal is not None:
+            return self.personal(users)
+        return self.pu[users].astype(np.float32, order="C", copy=False), []
 
 
 class Scorer(Protocol):

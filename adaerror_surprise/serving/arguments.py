@@ -11,12 +11,20 @@ from ..data import IdMap, Ratings
 from ..data.frames import as_pandas
 from ..data.ids import as_column
 from ..data.roles import role_of
+from ..data.times import as_numbers, moment_on
 from ..data.values import LARGEST_RATING, parse_values
 
 Items = Iterable[Hashable] | None
 
 _MARGIN = 0.25  # A scale that only the data gave may fall short by this share of its span.
 _FEWEST_ROWS = 100  # And one that fewer rows gave says nothing.
+
+
+def read_time(time: Any, train: Ratings) -> float:
+    """Return a date, or a number in the data's unit, as the number that the model keeps."""
+    if (times := train.log.timestamps) is None:
+        raise ValueError("time= needs a model that was fitted on data with timestamps.")
+    return float(as_numbers(moment_on(times, "time", time)))
 
 
 def excluded_items(train: Ratings, candidates: Items, exclude: Items) -> np.ndarray | None:
@@ -93,7 +101,7 @@ def _is_indexed_by_item(series: pd.Series, items: IdMap) -> bool:
 
 
 def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarray | None]:
-    """Return the distinct items, and their values if there are any."""
+    """Return the items in the order given, and their values if there are any."""
     if isinstance(history, pd.Series) and _is_indexed_by_item(history, train.items):
         history = history.items()
     if isinstance(history, Mapping):
@@ -112,7 +120,7 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
                 raise TypeError("history must hold only items, or only pairs of (item, value).")
             ids, cells = map(list, zip(*entries, strict=True))
         elif train.kind == "ratings":
-            return list(dict.fromkeys(entries)), None
+            return entries, None
         else:
             ids, cells = entries, [1] * len(entries)
     values = np.array(cells)
@@ -121,8 +129,15 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
             values = parse_values(cells, lambda row: f"The item {ids[row]!r}")
         except ValueError as error:  # Its advice is about loading.
             raise ValueError(f"{str(error).partition('. Give')[0]}. Leave it out.") from None
-    if isinstance(history, dict) or len(set(ids)) == len(ids):
-        return ids, values.astype(float)
+    return ids, values.astype(float)
+
+
+def each_once(
+    ids: list[Hashable], values: np.ndarray | None, train: Ratings
+) -> tuple[list[Hashable], np.ndarray | None]:
+    """Merge an item's entries as the training data's were."""
+    if values is None or len(set(ids)) == len(ids):
+        return list(dict.fromkeys(ids)), values
     merged: dict[Hashable, float] = Counter()  # type: ignore[assignment]
     for item, value in zip(ids, values.tolist(), strict=True):
         merged[item] = value if train.kind == "ratings" else merged[item] + value

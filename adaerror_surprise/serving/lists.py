@@ -12,11 +12,11 @@ from ..checks import check_choice, check_count
 from ..chunks import chunks
 from ..data import UNKNOWN, IdMap
 from ..data.ids import is_mixed
-from ..models import Blend, FoldIn, History, Model
+from ..models import FoldIn, History, Model
 from ..persistence import replacing
 from ..scoring.catalogue import select_best
 from ..threads import Threads, thread_count
-from .arguments import Items, check_on_scale, excluded_items, read_history
+from .arguments import Items, check_on_scale, each_once, excluded_items, read_history
 
 _ROWS_PER_FILE = 2_000_000
 
@@ -60,7 +60,8 @@ def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
 
 def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
     data, user = model.data, np.zeros(1, np.int32)
-    ids, values = read_history(given, data)
+    events, values = read_history(given, data)
+    ids, values = each_once(events, values, data)
     if values is None and model.positives is None and ids:
         raise ValueError("A rating model needs {item: rating}. For clicks, use AdaErrorTopN.")
     if values is not None and model.positives is None:
@@ -72,9 +73,11 @@ def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
     offset: np.ndarray | float = 0.0
     if history.values.any() if model.positives else len(history.values):
         fold_in = model.find(FoldIn)  # type: ignore[type-abstract]
-        solved = {type(part): part for part in fold_in.newcomer(model, history)} if fold_in else {}
-        signals: Any = (solved.get(type(s)) or s.for_newcomer(history) for s in model.blend.signals)
-        blend = Blend(signals)
+        solved, visit = fold_in.newcomer(model, history) if fold_in else [], history.items
+        if len(events) > len(ids) or not history.values.all():
+            visit = data.items.codes(events)
+            visit = visit[np.isin(visit, history.items[history.values > 0])]
+        blend = model.blend.for_newcomer(solved, history, visit)
         scores, offset = blend.scores(user), blend.offsets(user)
     else:
         scores = model.catalogue.popularity[None].copy()

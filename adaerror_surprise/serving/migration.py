@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .. import models
 from ..data import Ratings
 from ..kernels.sparse import sparse_rows
@@ -62,7 +64,7 @@ def _ranker_parts(arrays: Arrays, data: Ratings) -> list[Part]:
     likes, other = positives.weights(data.values) > 0, dict[str, Any](arrays)
     if "cutoff" in arrays:
         objective = other["positive_weight"], other["cutoff"], not other["all_cells"]
-        return [positives, models.ImplicitFoldIn(*objective)]
+        return [positives, models.ImplicitFoldIn(*objective, np.array([0.15, 0.0]))]
     if "alpha" in arrays:
         return [positives, models.AlsFoldIn(other["alpha"], other["reg_all"])]
     if "cells" in arrays:

@@ -8,8 +8,10 @@ import pandas as pd
 from .. import persistence
 from ..data import Ratings, stored
 from ..models import Fallback, Model, Noise, Part
+from ..models.gated import GatedBlend
 from ..models.model import sizes_of
 from ..models.part import Arrays
+from .kept_scores import kept_scores
 from .migration import ATTRIBUTES, parts_of_version_1
 
 
@@ -25,8 +27,11 @@ def state_of(model: Model, serving_only: bool = False) -> State:
             raise ValueError(
                 "This model scores from each user's rows, so it cannot be saved with serving_only."
             )
-        fallback = Fallback(model.catalogue.popularity, model.catalogue.is_cold)
+        shares = (model.item_counts / model.data.n_users).astype(np.float32)
+        fallback = Fallback(shares, model.catalogue.is_cold)
         parts = [part for part in parts if not isinstance(part, Noise | Fallback)] + [fallback]
+        if isinstance(model.blend, GatedBlend) and len(model.data):
+            parts.append(kept_scores(model, model.blend))
     header, arrays = stored.packed(model.data, with_rows=not serving_only)
     header |= {"version": persistence.VERSION, "history": model.history.to_dict("list")}
     return State(
@@ -71,7 +76,7 @@ def _migrated(
 def _restored(names: list[str], arrays: Arrays, data: Ratings, history: pd.DataFrame) -> Model:
     sizes = sizes_of(data)
     model = Model(data, [Part.KINDS[name].restored(arrays, name, sizes) for name in names], history)
-    if not model.blend.signals or (len(data) == 0 and model.find(Fallback) is None):
+    if not model.plain.signals or (len(data) == 0 and model.find(Fallback) is None):
         raise ValueError("a part is missing")
     return model
 

@@ -22,9 +22,11 @@ def known_code(model: Model, side: int, raw_id: Hashable) -> int:
 
 
 def nearest(model: Model, side: int, code: int, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return `select_best` of the cosines with this user or item."""
+    """Return `select_best` of the similarities with this user or item."""
     check_count("n", n)
     cosines = model[Factors].cosines(side, code)
+    if side:
+        cosines *= model.item_trust
     cosines[code] = -np.inf
     return select_best(cosines[None], min(n, len(cosines)))
 

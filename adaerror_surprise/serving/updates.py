@@ -11,6 +11,7 @@ from ..data import as_ratings_like
 from ..data.appending import appended
 from ..kernels import ordering, picking
 from ..learners.ratings.checks import check_ratings
+from ..learners.top_n.blend import refreshed
 from ..models import Model, Noise
 from ..models.fold_in import Refit
 from ..models.model import sizes_of
@@ -48,8 +49,8 @@ def updated(model: Model, rows: Any, threads: Threads) -> Model:
     data, replaced = appended(old, new)
     if model.positives is None:
         check_ratings(data)
-    parts = (part.extended(sizes_of(data), replaced) for part in model.parts.values())
-    model = Model(data, parts, model.history)
+    grown = (part.extended(sizes_of(data), replaced) for part in model.parts.values())
+    model = Model(data, grown, model.history)
     refit, added = model[Refit], slice(len(old) - len(replaced), None)  # type: ignore[type-abstract]
     refit.prepare(model)
 
@@ -57,13 +58,13 @@ def updated(model: Model, rows: Any, threads: Threads) -> Model:
     values = model.entry_values(data.values[added])
     old_keys = data.pair_keys(old.user_codes[replaced], old.item_codes[replaced])
     changed, news = pd.Index(data.pair_keys(*pairs)).get_indexer(old_keys), values.copy()
-    scores = model.blend.pair_scores(pairs[0][changed], pairs[1][changed])
+    scores = model.plain.pair_scores(pairs[0][changed], pairs[1][changed])
     news[changed] = refit.changes(scores, values[changed], model.entry_values(old.values[replaced]))
     _solve(model, refit, added, added.start + changed, news, threads)
     if noise := model.find(Noise):  # As if the new rows had had their present loss all along.
-        losses = refit.losses(model.blend.pair_scores(*pairs), values)
+        losses = refit.losses(model.plain.pair_scores(*pairs), values)
         noise.losses[added] = losses * max(len(model.history), 1)
-    return model
+    return model.having(*parts) if (parts := refreshed(model, threads)) else model
 
 
 def _solve(

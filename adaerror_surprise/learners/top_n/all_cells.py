@@ -88,5 +88,5 @@ class AllCellsLearner(TopNLearner):
         pu, qi = self._current()
         noise = self.sgd.schedule.unsort(self.sgd.accumulators)[self._row_cells]
         # New users get a ridge regression on these item factors, which is all that order needs.
-        fold_in = ImplicitFoldIn(1.0, float(np.sum(qi**2)) / qi.shape[1], is_exact=False)
+        fold_in = ImplicitFoldIn(1.0, float(np.sum(qi**2)) / qi.shape[1], False, np.zeros(2))
         return [Factors(pu, qi), Noise(noise), fold_in]

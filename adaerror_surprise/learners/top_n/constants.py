@@ -1,15 +1,29 @@
 """The top-N learners' constants.
 
-Those marked "tuned" were chosen by validation NDCG on random splits of the sets that the benchmarks
-use. Those marked "bound" only keep a cost or a value in check, and are round numbers.
+Those marked "tuned" were chosen by validation NDCG on the sets that the benchmarks use: on random
+splits, and for the forecast on cuts in time before the one that is reported.
+Those marked "bound" only keep a cost or a value in check, and are round numbers.
 """
+
+from typing import NamedTuple
 
 from ..settings import EpochDefaults
 
-# The objective. W, a positive's weight, goes with 1 / √density.
+
+class Strength(NamedTuple):
+    """How firmly gates are held to their priors, in held-out items' worth of evidence."""
+
+    weights: float
+    slopes: float
+    ties: float = 0.0  # And the signals' slopes on time to each other.
+
+
+# The objective. W, a positive's weight, grows as the density falls.
 DENSE, DENSE_WEIGHT = 0.05, 0.8  # Tuned: a density, and W at that density.
+WEIGHT_POWER = 0.7  # Tuned: of that density over the data's.
+ROW_POWERS = 0.5, 0.3  # Tuned: a user's, and an item's, weight is their count to minus this.
 MOST_WEIGHT = 20  # Bound: on the automatic W.
-START_SAMPLES = 20_000  # Bound: positives on which the start is scaled for a larger, given W.
+START_SAMPLES = 20_000  # Bound: positives on which the start is scaled so as not to overshoot.
 
 # The ridge, λ / W, which is chosen among singular values
 RIDGE_RATIO = 0.75  # Bound: between neighbouring candidates.
@@ -28,7 +42,8 @@ AVERAGED_SHARE = 0.5  # Tuned: the share of them that is averaged.
 
 # Validation
 LIST_LENGTH = 30  # Longer than people are shown, because its NDCG is much less noisy.
-FEWEST_USERS, MOST_USERS, MOST_SCORES = 500, 3_000, 1e7  # Bound: on the cost of one check.
+FEWEST_USERS, MOST_USERS, MOST_SCORES = 500, 3_000, 5e6  # Bound: on the cost of one check.
+MOST_BLEND_SCORES = 3e8  # Bound: the same for the blend, which scores its users only once.
 
 # Users or items with one positive
 MOST_IN_ROW = 16  # Bound: a heavier merged positive would need smaller steps than the others.
@@ -41,3 +56,47 @@ START_DEVIATION = 0.1  # Surprise's; the paper gives none.
 STEP_PER_ROOT, STEP_LIMITS = 25, (0.02, 0.1)  # Tuned: step × √cells; short rows need larger ones.
 PENALTY_PER_ROOT = 0.6  # Tuned: μ × √cells; a penalty per visit must fall as the matrix grows.
 ALL_CELLS_EPOCHS = EpochDefaults(most=1000, unwatched=100, patience=15)  # The most is the paper's.
+
+# Tables of items × items
+MOST_TABLE_ITEMS = 200_000  # Bound: rarer items are left to the factors.
+NEGLIGIBLE_SHARE = 0.01  # Bound: held-out share × the signal's, below which it is not fitted again.
+STALE_SHARE = 0.1  # Bound: after this growth of the data, `partial_fit` fits them again.
+
+# Neighbours
+LONGEST_HISTORY = 500  # Bound: a user costs at most this much for each of their positives.
+NEIGHBOUR_USER_POWER = 0.4  # Tuned: a user's weight is their count to minus this.
+PENALTY_POWER = 0.4  # Tuned: an item's ridge grows as its count to this.
+RIDGES = 1.0, 12.0  # Tuned: over a typical item's squares. Dense data likes the first.
+CHOOSING_RIDGE = 6.0  # Between them: the neighbours are those that would gain most under it.
+NEIGHBOURS, SMALL_CATALOGUE = (47, 95), 16_000  # Bound: above it, the cost stays level for a while.
+GRAM_RATIO = 3  # Tuned: entries in a row of the Gram matrix, for each neighbour.
+SWEEPS = 6  # Tuned: of coordinate descent.
+TABLE_ENTRIES = 200  # Bound: on what one item of a history costs a list.
+
+# Sequence
+FOLLOWING_DECAYS = 0.5, 0.8  # Tuned: for each step between two events.
+FOLLOWING_ENTRIES, FOLLOWING_POWER = 200, 0.5  # Tuned: kept for an item, by count / total ** power.
+DOUBT = 20  # Tuned: added to an item's count, so that what followed a rare one says less.
+
+# The gates
+CANDIDATES, RANDOM_CANDIDATES = 30, 20  # Tuned: for each user, from each signal and from all items.
+FEWEST_HITS = 10  # Bound: users with a held-out item among those, below which nothing is learned.
+SAY_POWER = 0.3  # Tuned: each held-out item counts as its user's number of them to minus this.
+LINK, LINK_STRENGTH = (0.7, 1.5), 10.0  # Tuned: the logs of the loss's a and c.
+LEAST_GAIN = 0.002  # Tuned: in the loss for each held-out item, below which a signal is dropped.
+MIXTURE_STRENGTH, FORECAST_STRENGTH = Strength(1.0, 2.0), Strength(3.0, 5.0, 100.0)  # Tuned.
+POPULARITY_WEIGHT = 0.3  # Tuned: before any evidence, where each personal signal has 1.
+# Tuned: the prior slopes on the log of an item's count, and on each of its trends.
+POPULARITY_SLOPES, PERSONAL_SLOPES, STRANGER_SLOPES = (0.3, 0.15), (0.0, 0.1), (1.0, 0.25)
+OUTGROWN = 1.5  # Bound: times the rows that they were learned on, `partial_fit` fits afresh.
+TIE_BREAK = 0.01  # Bound: the most that popularity adds where nothing could be learned.
+
+# The forecast
+LATER_SHARE, LEAST_PAST = 0.08, 0.3  # Tuned: of the events, after the cut. Bound: before it.
+HALF_LIFE_SHARES = 0.005, 0.02, 0.08, 0.3  # Steps of about four, from hours to months.
+REHEARSAL_EPOCHS = 2  # Tuned: of the factors of the past; more change no gate.
+MOST_REHEARSED = 6_000  # Bound: users, or for the next event, events.
+STARTING_TOGETHER = 0.75  # Bound: of users, whose times are then places. A split removes some.
+MOST_HABITS = 100  # Tuned: a user's own items among their candidates.
+STRANGER_CANDIDATES = 300  # Tuned: the most popular items, and at most as many of the rest.
+KNOWN_AS_STRANGERS, STRANGER_STRENGTH = 0.02, Strength(1.0, 10.0)  # Tuned: a known user's say.

@@ -1,8 +1,9 @@
-"""The default top-N fit: AdaError steps on the positives, and a Gram matrix for all other cells.
+"""The top-N factors: AdaError steps on the positives, and a Gram matrix for all other cells.
 
-With the items fixed, a user's objective is Σ_positives w (1 − p·q)² + pᵀ H p, where
-H = (Σ q qᵀ + λ I) / W. In the coordinates p' = H^½ p and q' = H^−½ q the scores are the same
-and the second term is a plain L2 penalty, so the ordinary SGD loop applies, and is preconditioned.
+With the items fixed, a user's objective is Σ_positives b w (1 − p·q)² + pᵀ H p, where b is an
+item's weight and H = (Σ b q qᵀ + λ I) / W. In the coordinates p' = H^½ p and q' = H^−½ q the scores
+are the same and the second term is a plain L2 penalty, so the ordinary SGD loop applies, and is
+preconditioned.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...engine.sgd import Sgd, Side
 from ...engine.spectral import gram, noise_level, transform, truncated_svd
 from ...engine.whitening import Whitening
 from ...models import Factors, ImplicitFoldIn, Noise, Part
-from ...models.fold_in import user_weights
+from ...models.fold_in import row_weights
 from ..fit import Fit
 from . import constants
 from .learner import TopNLearner
@@ -25,13 +26,14 @@ from .settings import TopNSettings
 
 def positive_weight(n_positives: int, shape: tuple[int, int]) -> float:
     density = n_positives / shape[0] / shape[1]
-    return min(constants.DENSE_WEIGHT * (constants.DENSE / density) ** 0.5, constants.MOST_WEIGHT)
+    weight = constants.DENSE_WEIGHT * (constants.DENSE / density) ** constants.WEIGHT_POWER
+    return min(weight, constants.MOST_WEIGHT)
 
 
 class ImplicitLearner(TopNLearner):
     """Side 0 is the users, and side 1 the items."""
 
-    CHANGING = (*TopNLearner.CHANGING, "_average")
+    CHANGING = (*TopNLearner.CHANGING, "_average", "_searched")
 
     def __init__(self, fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> None:
         data, rng, threads = fit.data, fit.rng, fit.threads
@@ -42,13 +44,15 @@ class ImplicitLearner(TopNLearner):
             data.user_codes[positive], data.item_codes[positive], confidences[positive], data.shape
         )
         schedule = build_schedule(merged.codes[0], merged.codes[1], merged.shape, rng, threads)
-        held = self._hold_out(*schedule.rows, merged.shape, tunes=settings.reg_all is None)
+        tunes = settings.reg_all is None or settings.blends
+        held = self._hold_out(*schedule.rows, merged.shape, tunes)
         self._slots = [schedule.user_slots[merged.rows[0]], schedule.item_slots[merged.rows[1]]]
         self._entries = merged.entries
-        self._activity = np.empty(merged.shape[0], np.float32)
-        self._activity[self._slots[0]] = user_weights(merged.counts[0])
+        self._activity = [np.empty(n_rows, np.float32) for n_rows in merged.shape]
+        for axis, power in enumerate(constants.ROW_POWERS):
+            self._activity[axis][self._slots[axis]] = row_weights(merged.counts[axis], power)
         sizes = [np.bincount(slots).astype(np.float32) for slots in self._slots]
-        self._row_weights = [self._activity * sizes[0], sizes[1]]
+        self._row_weights = [self._activity[side] * sizes[side] for side in (0, 1)]
         self._n_positives = int(merged.counts[0].sum())
         self._noise_level = noise_level(self._n_positives, data.shape)
         automatic = positive_weight(self._n_positives, data.shape)
@@ -60,7 +64,7 @@ class ImplicitLearner(TopNLearner):
         self.sgd = Sgd(schedule, users, items, np.ones(len(schedule.users), np.float32))
         weights = merged.confidences.take(schedule.positions)
         self._most_confidence = float(weights.max())
-        weights *= self._activity.take(schedule.users)
+        weights *= self._entry_activity(schedule)
         self._held_weights = weights[held]
         weights[held] = 0
         entry_sizes = sizes[0].take(schedule.users) * sizes[1].take(schedule.items)
@@ -74,8 +78,12 @@ class ImplicitLearner(TopNLearner):
             constants.FIRST_STEP, constants.EPSILON, constants.TYPICAL_LOSS
         )
         self._average = Average()
+        self._searched: list[np.ndarray] = []  # The item factors before the held-out rows rejoin.
         if settings.init_std_dev is None:
             self.runaway_loss = 3.0  # Factors of zero have a loss of 1.
+
+    def _entry_activity(self, schedule: Schedule) -> np.ndarray:
+        return self._activity[0].take(schedule.users) * self._activity[1].take(schedule.items)
 
     def _start(self, schedule: Schedule, held: np.ndarray) -> list[np.ndarray]:
         """Choose the penalty and return starting factors, both from the matrix's SVD.
@@ -106,8 +114,7 @@ class ImplicitLearner(TopNLearner):
         # Weak components start small, not at zero, from which they could never grow.
         sizes = np.maximum(singular_values - self._ridge, singular_values / 20)
         lengths = np.sqrt(sizes * self._positive_weight * shrink).astype(np.float32)
-        if self._positive_weight > constants.MOST_WEIGHT:
-            lengths *= _without_overshoot(left, right, lengths, schedule)
+        lengths *= _without_overshoot(left, right, lengths, schedule)
         for factors in (left, right):
             factors *= lengths
             if settings.init_std_dev is not None:
@@ -178,6 +185,8 @@ class ImplicitLearner(TopNLearner):
     def start_final(self, n_search_epochs: int) -> int:
         held, sgd = self._check.held_out, self.sgd
         assert sgd.weights is not None
+        if len(held) and self._settings.blends:
+            self._searched = [self._factors[1].copy()]
         sgd.weights[held] = self._held_weights * self._held_sizes
         self._n_trained = self._n_positives
         sgd.accumulators[held] = sgd.accumulators.mean() * self._held_weights
@@ -194,10 +203,19 @@ class ImplicitLearner(TopNLearner):
         means = zip(self._average.mean(self._factors), self._slots, strict=True)
         pu, qi = (_rows(factors, slots, k) for factors, slots in means)
         noise = np.zeros(self._n_rows, np.float32)
-        losses = self.sgd.accumulators / self._activity.take(schedule.users)
+        losses = self.sgd.accumulators / self._entry_activity(schedule)
         noise[self._positive] = schedule.unsort(losses)[self._entries]
-        fold_in = ImplicitFoldIn(self._positive_weight, self._ridge, is_exact=True)
+        powers = np.array(constants.ROW_POWERS)
+        fold_in = ImplicitFoldIn(self._positive_weight, self._ridge, True, powers)
         return [Factors(pu, qi), Noise(noise), fold_in]
+
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return which of the data's rows were held out, and item factors that never saw them."""
+        schedule, is_held = self.sgd.schedule, np.zeros(self._n_rows, bool)
+        (marks := np.zeros(len(schedule.users), bool))[self._check.held_out] = True
+        is_held[self._positive] = schedule.unsort(marks)[self._entries]
+        (factors,) = self._searched or self._factors[1:]
+        return is_held, _rows(factors, self._slots[1], self._rank)
 
 
 def _without_overshoot(

@@ -12,8 +12,16 @@ from ...threads import Threads
 from . import constants
 
 
+def sample_size(most_scores: float, n_items: int) -> int:
+    """Return how many users to score the whole catalogue for."""
+    return int(np.clip(most_scores / n_items, constants.FEWEST_USERS, constants.MOST_USERS))
+
+
 class RankingCheck:
-    """Holds out some positives of a sample of users, so that a check costs a bounded time."""
+    """Holds out some positives of a sample of users, so that a check costs a bounded time.
+
+    The blend is fitted on the whole sample. The check runs every epoch, and takes only a part.
+    """
 
     def __init__(
         self,
@@ -26,25 +34,25 @@ class RankingCheck:
         self.held_out = np.empty(0, int)
         if share == 0:
             return
-        n_sampled = np.clip(
-            constants.MOST_SCORES / shape[1], constants.FEWEST_USERS, constants.MOST_USERS
-        )
         counts = np.bincount(users, minlength=shape[0])
         eligible = np.flatnonzero(counts > 1)
-        sampled = np.zeros(shape[0], bool)
-        sampled[rng.permutation(eligible)[: int(n_sampled)]] = True
+        sampled, drawn = np.zeros(shape[0], bool), rng.permutation(eligible)
+        sampled[drawn[: sample_size(constants.MOST_BLEND_SCORES, shape[1])]] = True
         rows = np.flatnonzero(sampled.take(users))
         if share is None:
             share = held_out_share(max(len(rows), 1))
         held = hold_out(users[rows], items[rows], shape, share, rng)
         self.held_out = rows[held]
 
-        kept = np.delete(rows, held)
+        sampled[drawn[sample_size(constants.MOST_SCORES, shape[1]) :]] = False
+        kept, held = np.delete(rows, held), self.held_out
+        if (is_checked := sampled.take(users[held])).any():
+            held = held[is_checked]
         user_ids, item_ids = (IdMap(np.arange(n)) for n in shape)
         self._catalogue = Catalogue.of(
             Ratings(user_ids, item_ids, Log(users[kept], items[kept], np.ones(len(kept))))
         )
-        pairs = np.unique(users[self.held_out] * np.int64(shape[1]) + items[self.held_out])
+        pairs = np.unique(users[held] * np.int64(shape[1]) + items[held])
         distinct, places, self._n_relevant = np.unique(
             pairs // shape[1], return_inverse=True, return_counts=True
         )

@@ -1,0 +1,104 @@
+"""The gates for the future, learned by standing at an earlier moment and predicting what followed.
+
+Every signal is fitted again for this, on the events before that moment alone.
+"""
+
+from dataclasses import fields
+
+import numpy as np
+
+from ...data import Log, Ratings
+from ...data.times import as_numbers
+from ...kernels.sparse import View
+from ...models import Forecast, Gate, Model
+from ...models.row_solvers import Entries
+from ...models.tables import Tables
+from ...models.timeline import Timeline
+from ..fit import Fit
+from . import constants
+from .implicit import ImplicitLearner
+from .neighbours import fit_neighbours
+from .rehearsal import Rehearsal, rehearsal_of
+from .sequence import fit_sequence
+from .settings import TIMELESS_SIGNALS, TopNSettings
+from .trial import Sources, Trial
+from .weighing import Weighing, weigh_strangers
+
+
+def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast | None:
+    """Return None if there are no times, or they say too little."""
+    data, allowed, closed = fit.data, settings.allowed_signals, Gate.closed()
+    if data.log.timestamps is None or data.is_random_part or allowed <= set(TIMELESS_SIGNALS):
+        return None
+    # Each event is judged alone here, so that a later return or rating cannot reach back.
+    is_positive = model.entry_values(data.log.values) > 0
+    is_same = is_positive.all() and model.likes.all()
+    timeline = model.timeline if is_same else Timeline.of(data, is_positive)
+    if (rehearsal := rehearsal_of(data, timeline, settings.horizon, fit.rng)) is None:
+        return None
+    trend_lives = rehearsal.half_lives[: None if "trend" in allowed else 0]
+    sources = _sources(fit, rehearsal.past, settings)
+    trial = _trial(rehearsal, timeline, Timeline.of(data, ~is_positive), sources, trend_lives)
+
+    names = ["popularity"] if allowed & {"popularity", "trend"} else []
+    names += [name for name in ("factors", *sources.tables) if name in allowed]
+    weighing = Weighing(trial, sources, fit.rng)
+    gates = weighing.signals(names or ["popularity"], constants.FORECAST_STRENGTH)
+    repeats = weighing.repeats(gates, rehearsal.half_lives) if "repeats" in allowed else closed
+    if not (weighing.has_evidence or repeats.is_open):
+        return None
+    return Forecast(
+        item_features=model.timeline.item_features(data.n_items, trend_lives),
+        **{name: gates.get(name, closed) for name in (*TIMELESS_SIGNALS, "sequence")},
+        n_fitted=len(data.log),
+        repeats=repeats,
+        strangers=weigh_strangers(trial, fit.threads) if len(trend_lives) else closed,
+        trend_lives=trend_lives,
+        habit_lives=rehearsal.half_lives,
+        now=float(as_numbers(data.log.timestamps.max())),
+    )
+
+
+def _sources(fit: Fit, past: Timeline, settings: TopNSettings) -> Sources:
+    pairs, (n_users, n_items) = _pairs(past.events, fit.data.n_items), fit.data.shape
+    users = np.repeat(np.arange(n_users, dtype=np.int32), np.diff(pairs.indptr))
+    data = Ratings(fit.data.users, fit.data.items, Log(users, pairs.indices, pairs.values))
+    brief = {each.name: getattr(settings, each.name) for each in fields(TopNSettings)}
+    brief |= dict.fromkeys(("n_epochs", "final_epochs"), constants.REHEARSAL_EPOCHS)
+    brief |= {"signals": "factors", "early_stopping": False}
+    own = Fit(data, fit.rng, fit.threads)
+    own.train(ImplicitLearner(own, own.choose_positives(None, True), TopNSettings(**brief)))
+
+    tables: dict[str, Tables] = {}
+    if "neighbours" in settings.allowed_signals:
+        tables["neighbours"] = fit_neighbours(users, pairs.indices, data.shape, fit.threads)
+    if "sequence" in settings.allowed_signals:
+        tables["sequence"] = fit_sequence(past.events, n_items, fit.threads)
+    return Sources(own.model(), tables, fit.threads)
+
+
+def _trial(
+    rehearsal: Rehearsal,
+    liked: Timeline,
+    disliked: Timeline,
+    sources: Sources,
+    trend_lives: np.ndarray,
+) -> Trial:
+    n_items, users, nows = sources.model.data.n_items, rehearsal.users, rehearsal.nows
+    history, targets = liked.take(users).until(nows), _pairs(rehearsal.targets, n_items)
+    pairs = _pairs(history.events, n_items)
+    pairs = pairs._replace(values=sources.model.entry_values(pairs.values))
+    return Trial(
+        sources.query(pairs)._replace(timeline=history, now=nows),
+        View.of(targets.indptr, targets.indices),
+        disliked.take(users).until(nows).events,
+        rehearsal.past.item_features(n_items, trend_lives),
+    )
+
+
+def _pairs(events: View, n_items: int) -> Entries:
+    """Return each history's distinct items, and their numbers of events."""
+    rows, items = events.cells()
+    keys, counts = np.unique(rows * np.int64(n_items) + items, return_counts=True)
+    indptr = np.searchsorted(keys, np.arange(len(events.first) + 1) * n_items).astype(np.int32)
+    return Entries(indptr, (keys % n_items).astype(np.int32), counts.astype(float))

@@ -1,0 +1,129 @@
+"""Users whose held-out items are known, and what each signal says of candidates for them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from ... import kernels
+from ...chunks import chunks
+from ...kernels.sparse import Term, View, sums_at
+from ...models import Factors, ImplicitFoldIn, Model
+from ...models.gated import Query
+from ...models.mixture import is_known
+from ...models.row_solvers import Entries
+from ...models.tables import Tables
+from ...scoring.catalogue import select_best
+from ...threads import Threads
+from . import constants
+
+_USERS_PER_TASK, _SCORES_PER_TASK = 256, 1 << 22
+
+
+class Trial(NamedTuple):
+    """Users at one moment."""
+
+    query: Query
+    targets: View  # Distinct items.
+    disliked: View  # Seen, and so never listed, although they are no positives.
+    item_features: np.ndarray
+
+    def take(self, users: np.ndarray) -> "Trial":
+        views = self.targets.take(users), self.disliked.take(users)
+        return Trial(self.query.take(users), *views, self.item_features)
+
+    def features(self, items: np.ndarray) -> np.ndarray:
+        """Return the gates' inputs for each user's row of items, as `Candidates` holds them."""
+        features = np.empty((1 + self.item_features.shape[1], *items.shape), np.float32)
+        features[0] = np.log1p(self.query.n_positives)[:, None]
+        features[1:] = self.item_features.take(items, 0).transpose(2, 0, 1)
+        return features
+
+
+@dataclass
+class Sources:
+    """The signals, fitted without the held-out items."""
+
+    model: Model  # It has the factors.
+    tables: dict[str, Tables]
+    threads: Threads
+
+    def __post_init__(self) -> None:
+        self._qi = self.model[Factors].qi
+
+    def query(self, liked: Entries) -> Query:
+        """Return the users who have these positives, with their factors solved for them."""
+        pu = np.empty((len(liked.indptr) - 1, self._qi.shape[1]), np.float32)
+        fixed, places = np.unique(liked.indices, return_inverse=True)
+        solver = self.model[ImplicitFoldIn].solver(self.model, 0, fixed, self.threads)
+        entries = liked._replace(indices=places.astype(np.int32))
+
+        def solve(users: slice) -> None:
+            pu[users] = solver.solve(entries.part(users))
+
+        self.threads.each(solve, chunks(len(pu), _USERS_PER_TASK))
+        return Query(pu, np.diff(liked.indptr), View.of(liked.indptr, liked.indices))
+
+    def candidates(
+        self, trial: Trial, popularity: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each signal's best unseen items and a few at random, and which are valid.
+
+        The random ones keep the gates from lifting items that no signal would have put forward.
+        """
+        n_users, n_items = len(trial.query.pu), len(self._qi)
+        best = np.empty((n_users, (2 + len(self.tables)) * constants.CANDIDATES), np.int32)
+        ones, zeros = np.ones(n_items, np.float32), np.zeros(n_items, np.float32)
+        floor = np.where(is_known(trial.item_features), zeros, -np.inf)
+        bases = [floor] * (1 + len(self.tables)) + [floor + popularity]
+
+        def choose(users: slice) -> None:
+            query = trial.query.take(users)
+            leads = [[_term(query, *part.lead())] for part in self.tables.values()]
+            struck = [query.liked.cells(), trial.disliked.take(users).cells()]
+            scores = query.pu @ self._qi.T
+            outs = np.hsplit(best[users], len(bases))
+            for lead, base, out in zip([[], *leads, []], bases, outs, strict=True):
+                kernels.vectorised.finish_scores(lead, ones, base, scores)
+                for cells in struck:
+                    scores[cells] = -np.inf
+                out[:] = found = select_best(scores, constants.CANDIDATES)[0]
+                struck.append((np.nonzero(found >= 0)[0], found[found >= 0]))
+                scores[:] = 0
+
+        size = min(_USERS_PER_TASK, _SCORES_PER_TASK // n_items + 16)
+        self.threads.each(choose, chunks(n_users, size))
+        known = np.flatnonzero(is_known(trial.item_features)).astype(np.int32)
+        drawn = rng.choice(known, (n_users, constants.RANDOM_CANDIDATES))
+        is_new = ~(trial.query.liked.contains(drawn) | trial.disliked.contains(drawn))
+        is_new &= (drawn[:, :, None] != best[:, None, :]).all(axis=2)
+        is_new &= ~np.tril(drawn[:, :, None] == drawn[:, None, :], -1).any(axis=2)
+        return np.hstack([np.maximum(best, 0), drawn]), np.hstack([best >= 0, is_new])
+
+    def terms(self, query: Query, items: np.ndarray) -> dict[str, np.ndarray]:
+        """Return each signal's terms at each user's row of items, as `Inputs` holds them."""
+        flat, (n_users, width) = items.ravel(), items.shape
+        users = np.repeat(np.arange(n_users, dtype=np.int32), width)
+        dots = kernels.pair_dots(query.pu, users, self._qi, flat).reshape(1, 1, *items.shape)
+        terms, tasks = {"popularity": np.ones_like(dots), "factors": dots}, []
+        for name, part in self.tables.items():
+            decays = [decay for decay in part.DECAYS if decay == 1 or query.timeline]
+            tables = part.tables()
+            terms[name] = np.empty((len(decays), len(tables), *items.shape), np.float32)
+            tasks += [
+                (_term(query, decay, table), out)
+                for decay, of_view in zip(decays, terms[name], strict=True)
+                for table, out in zip(tables, of_view, strict=True)
+            ]
+        indptr = np.arange(0, items.size + 1, width, dtype=np.int32)
+
+        def measure(task: tuple[Term, np.ndarray]) -> None:
+            task[1].ravel()[:] = sums_at(task[:1], len(self._qi), indptr, flat)
+
+        self.threads.each(measure, tasks)
+        return terms
+
+
+def _term(query: Query, decay: float, table: "scipy.sparse.csr_array") -> Term:
+    return Term(query.view(decay), np.ones(len(query.pu), np.float32), table)

@@ -1,0 +1,152 @@
+"""A top-N model's score: its signals, each times its gate, added up.
+
+All of it comes to (pu · qi) × scales + biases + sparse products of the history, so the gates that
+depend on the item are worked into those once, and a list costs one pass.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from .. import kernels
+from ..caching import cached_property
+from ..engine.tables import scaled
+from ..kernels import ordering
+from ..kernels.sparse import Term, View, sums_at
+from ..scoring.scorers import FactorForm
+from .factors import Factors
+from .mixture import Forecast, Gate, Mixture
+from .part import History, Part
+from .tables import Tables
+from .timeline import Timeline
+
+
+class Query(NamedTuple):
+    """Some people, as the signals see them."""
+
+    pu: np.ndarray
+    n_positives: np.ndarray
+    liked: View  # Their distinct positives.
+    timeline: Timeline | None = None
+    now: np.ndarray | float = 0.0
+    # A serving-only model has no histories, and `liked` holds the scores that they gave.
+    is_scored: bool = False
+
+    def take(self, rows: np.ndarray | slice) -> "Query":
+        timeline = self.timeline and self.timeline.take(rows)
+        now = self.now[rows] if isinstance(self.now, np.ndarray) else self.now
+        return Query(self.pu[rows], self.n_positives[rows], self.liked.take(rows), timeline, now)
+
+    def view(self, decay: float) -> View:
+        if decay == 1:
+            return self.liked
+        assert self.timeline is not None
+        return View(*self.timeline.events[:3], None, decay)
+
+
+class ItemSide:
+    """All of a blend that is the same for everyone."""
+
+    def __init__(self, mixture: Mixture, factors: Factors, tables: dict[str, Tables]) -> None:
+        self.mixture, self.factors, features = mixture, factors, mixture.item_features
+        self.n_items = len(features)
+        self.biases, self.scales = (
+            gate.of_items(features) * np.float32(gate.weights.item())
+            if gate.is_open
+            else np.zeros(self.n_items, np.float32)
+            for gate in (mixture.popularity, mixture.factors)
+        )
+        self.products = [
+            (gate, decay, _merged(tables[name].tables(), weights, gate.of_items(features)))
+            for name, gate in mixture.gates()
+            if name in tables
+            for decay, weights in zip(tables[name].DECAYS, gate.weights, strict=False)
+        ]
+
+    @cached_property
+    def identity(self) -> "scipy.sparse.csr_array":
+        return scipy.sparse.eye_array(self.n_items, dtype=np.float32, format="csr")
+
+    def user_factors(self, query: Query) -> np.ndarray:
+        return query.pu * self.mixture.factors.of_users(query.n_positives)[:, None]
+
+    def terms(self, query: Query) -> list[Term]:
+        if query.is_scored:
+            return [Term(query.liked, np.ones(len(query.pu), np.float32), self.identity)]
+        terms = [
+            Term(query.view(decay), gate.of_users(query.n_positives), table)
+            for gate, decay, table in self.products
+        ]
+        if isinstance(self.mixture, Forecast) and (gate := self.mixture.repeats).is_open:
+            terms.append(self._repeats(query, gate, self.mixture.habit_lives))
+        return terms
+
+    def _repeats(self, query: Query, gate: Gate, half_lives: np.ndarray) -> Term:
+        assert query.timeline is not None
+        pairs, habits = query.timeline.habits(query.now, half_lives, self.n_items)
+        scores = gate.of_items(np.hstack([self.mixture.item_features.take(pairs.items, 0), habits]))
+        scales = gate.of_users(query.n_positives) * np.float32(gate.weights.item())
+        return Term(View(*pairs[:3], scores), scales, self.identity)
+
+
+class GatedBlend:
+    """It does what a `Blend` does, for the people that `queries` gives by their codes."""
+
+    def __init__(self, items: ItemSide, queries: Callable[[np.ndarray], Query]) -> None:
+        self.items, self.queries = items, queries
+
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        items, query = self.items, self.queries(users)
+        if items.mixture.factors.is_open:
+            scores = items.user_factors(query) @ items.factors.qi.T
+        else:
+            scores = np.zeros((len(users), items.n_items), np.float32)
+        kernels.vectorised.finish_scores(items.terms(query), items.scales, items.biases, scores)
+        return scores
+
+    def offsets(self, users: np.ndarray) -> float:
+        return 0.0
+
+    def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The score of a pair with an UNKNOWN side means nothing."""
+        side, items = self.items, np.maximum(items, 0)
+        distinct, rows = np.unique(np.maximum(users, 0), return_inverse=True)
+        query, rows = self.queries(distinct), rows.astype(np.int32)
+        scores = kernels.pair_dots(side.user_factors(query), rows, side.factors.qi, items)
+        scores = scores * side.scales[items] + side.biases[items]
+        indptr, order = ordering.group_by(rows, np.arange(len(rows), dtype=np.int32), len(distinct))
+        scores[order] += sums_at(side.terms(query), side.n_items, indptr, items[order])
+        return scores.astype(float)
+
+    def pair_score(self, user: int, item: int) -> float:
+        return self.pair_scores(*np.array([[user], [item]], np.int32)).item()
+
+    def factor_form(self) -> FactorForm | None:
+        items = self.items
+        if not items.mixture.factors.is_open:
+            return None
+
+        def personal(users: np.ndarray) -> tuple[np.ndarray, list[Term]]:
+            query = self.queries(users)
+            return items.user_factors(query), items.terms(query)
+
+        return FactorForm(items.factors.pu, items.factors.qi, items.biases, items.scales, personal)
+
+    def for_newcomer(
+        self, solved: Iterable[Part], history: History, visit: np.ndarray
+    ) -> "GatedBlend":
+        """Return the blend in which user 0 has this history, whose events are `visit`."""
+        liked = history.items[history.values > 0]
+        (pu,) = (part.pu for part in solved if isinstance(part, Factors))
+        timeline = Timeline.of_visit(visit, 0.0)
+        query = Query(pu, np.array([len(liked)]), Timeline.of_visit(liked, 0.0).events, timeline)
+        return GatedBlend(self.items, lambda _: query)
+
+
+def _merged(
+    tables: list["scipy.sparse.csr_array"], weights: np.ndarray, item_gates: np.ndarray
+) -> "scipy.sparse.csr_array":
+    first, *others = (table * np.float32(w) for table, w in zip(tables, weights, strict=True))
+    return scaled(sum(others, first), None, item_gates)
