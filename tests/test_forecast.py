@@ -170,7 +170,7 @@ def test_no_input_sees_an_event_after_the_moment_that_it_scores(horizon, monkeyp
     class Captured(Exception):
         pass
 
-    def capture(trial, sources, _):
+    def capture(trial, sources, *_):
         raise Captured(trial, sources)
 
     def inputs(data):

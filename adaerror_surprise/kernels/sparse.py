@@ -29,6 +29,10 @@ class View(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "View":
         return View(self.first[rows], self.stop[rows], self.items, self.values, self.decay)
 
+    def last(self, lengths: np.ndarray) -> "View":
+        """Return at most so many entries of each history, from its end."""
+        return self._replace(first=np.maximum(self.first, self.stop - lengths))
+
     @property
     def lengths(self) -> np.ndarray:
         return self.stop - self.first

@@ -12,6 +12,7 @@ from ..engine.driver import history_frame, run_epochs
 from ..engine.learner import Learner, Record
 from ..engine.shards import ALONE, Shards
 from ..models import Model, Part, Positives
+from ..models.rows import Rows
 from ..threads import Threads
 
 
@@ -26,10 +27,12 @@ class Fit:
     shards: Shards = ALONE
     parts: list[Part] = field(default_factory=list)
     history: pd.DataFrame = field(default_factory=lambda: history_frame([]))
+    rows: Rows | None = None
 
     def choose_positives(self, threshold: float | None, counts: bool | None) -> np.ndarray:
         """Make the model a ranker, and return each row's weight as a positive."""
         self.parts.append(positives := Positives.of(self.data, threshold, counts))
+        self.rows = Rows(self.data, positives)
         return positives.weights(self.data.values)
 
     def train(self, learner: Learner[list[Part]]) -> None:
@@ -45,4 +48,4 @@ class Fit:
         self.parts += learner.fitted()
 
     def model(self) -> Model:
-        return Model(self.data, self.parts, self.history)
+        return Model(self.data, self.parts, self.history, rows=self.rows)

@@ -21,7 +21,7 @@ def timed_for(model: Model, test: Ratings) -> tuple[Model, np.ndarray | None]:
     if (own.dtype.kind == "M") != (given.dtype.kind == "M"):
         return model, None
     times, users = as_numbers(given), model.data.users.codes_of(test.users)
-    lasts = np.append(model.timeline.latest(), -np.inf)[users].take(test.log.user_codes)
+    lasts = np.append(model.rows.timeline.latest(), -np.inf)[users].take(test.log.user_codes)
     if np.count_nonzero(times < lasts) > _MOST_AMID * np.count_nonzero(lasts > -np.inf):
         return model.without(Forecast), None
     np.minimum.at(moments := np.full(test.n_users, np.inf), test.log.user_codes, times)

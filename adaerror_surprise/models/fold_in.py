@@ -138,7 +138,7 @@ class ImplicitFoldIn(Refit):
         factors, data = model[Factors].sides[1 - side], model.data
         counts = model.item_counts
         if side:
-            counts = ordering.count_by(data.user_codes[model.likes], data.n_users)
+            counts = ordering.count_by(model.rows.codes(model.rows.likes)[0], data.n_users)
         weights = row_weights(counts, self.powers[1 - side])
         used = factors[:, : min(data.shape)]  # A fit leaves any further factors at zero.
         products = gram(used if self.is_exact else factors, np.sqrt(weights), threads)

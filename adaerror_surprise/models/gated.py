@@ -5,6 +5,7 @@ depend on the item are worked into those once, and a list costs one pass.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -72,15 +73,15 @@ class ItemSide:
     def user_factors(self, query: Query) -> np.ndarray:
         return query.pu * self.mixture.factors.of_users(query.n_positives)[:, None]
 
-    def terms(self, query: Query) -> list[Term]:
+    def terms(self, query: Query, with_seen: bool) -> list[Term]:
         if query.is_scored:
             return [Term(query.liked, np.ones(len(query.pu), np.float32), self.identity)]
         terms = [
             Term(query.view(decay), gate.of_users(query.n_positives), table)
             for gate, decay, table in self.products
         ]
-        if isinstance(self.mixture, Forecast) and (gate := self.mixture.repeats).is_open:
-            terms.append(self._repeats(query, gate, self.mixture.habit_lives))
+        if with_seen and isinstance(self.mixture, Forecast) and self.mixture.repeats.is_open:
+            terms.append(self._repeats(query, self.mixture.repeats, self.mixture.habit_lives))
         return terms
 
     def _repeats(self, query: Query, gate: Gate, half_lives: np.ndarray) -> Term:
@@ -91,11 +92,16 @@ class ItemSide:
         return Term(View(*pairs[:3], scores), scales, self.identity)
 
 
+@dataclass
 class GatedBlend:
     """It does what a `Blend` does, for the people that `queries` gives by their codes."""
 
-    def __init__(self, items: ItemSide, queries: Callable[[np.ndarray], Query]) -> None:
-        self.items, self.queries = items, queries
+    items: ItemSide
+    queries: Callable[[np.ndarray], Query]
+    with_seen: bool = True  # Whether the scores of a user's own items have to be right.
+
+    def for_lists(self, include_seen: bool) -> "GatedBlend":
+        return GatedBlend(self.items, self.queries, include_seen)
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         items, query = self.items, self.queries(users)
@@ -103,7 +109,9 @@ class GatedBlend:
             scores = items.user_factors(query) @ items.factors.qi.T
         else:
             scores = np.zeros((len(users), items.n_items), np.float32)
-        kernels.vectorised.finish_scores(items.terms(query), items.scales, items.biases, scores)
+        kernels.vectorised.finish_scores(
+            items.terms(query, self.with_seen), items.scales, items.biases, scores
+        )
         return scores
 
     def offsets(self, users: np.ndarray) -> float:
@@ -117,7 +125,9 @@ class GatedBlend:
         scores = kernels.pair_dots(side.user_factors(query), rows, side.factors.qi, items)
         scores = scores * side.scales[items] + side.biases[items]
         indptr, order = ordering.group_by(rows, np.arange(len(rows), dtype=np.int32), len(distinct))
-        scores[order] += sums_at(side.terms(query), side.n_items, indptr, items[order])
+        scores[order] += sums_at(
+            side.terms(query, self.with_seen), side.n_items, indptr, items[order]
+        )
         return scores.astype(float)
 
     def pair_score(self, user: int, item: int) -> float:
@@ -130,7 +140,7 @@ class GatedBlend:
 
         def personal(users: np.ndarray) -> tuple[np.ndarray, list[Term]]:
             query = self.queries(users)
-            return items.user_factors(query), items.terms(query)
+            return items.user_factors(query), items.terms(query, self.with_seen)
 
         return FactorForm(items.factors.pu, items.factors.qi, items.biases, items.scales, personal)
 
@@ -142,7 +152,7 @@ class GatedBlend:
         (pu,) = (part.pu for part in solved if isinstance(part, Factors))
         timeline = Timeline.of_visit(visit, 0.0)
         query = Query(pu, np.array([len(liked)]), Timeline.of_visit(liked, 0.0).events, timeline)
-        return GatedBlend(self.items, lambda _: query)
+        return GatedBlend(self.items, lambda _: query, self.with_seen)
 
 
 def _merged(

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..caching import cached_property
 from ..data import Ratings
-from ..kernels import ordering
 from ..kernels.sparse import View
 from ..scoring.catalogue import Catalogue, SeenItems
 from ..scoring.scorers import FactorForm
@@ -20,8 +19,8 @@ from .items import ItemScores
 from .mixture import Forecast, KeptScores, Mixture
 from .part import History, Part, Signal, Sizes
 from .records import Fallback, Positives
+from .rows import Rows
 from .tables import Neighbours, Sequence
-from .timeline import Timeline
 
 _HALF_TRUSTED = 5  # An item's count. Tuned, by the genres that neighbours share.
 
@@ -73,6 +72,10 @@ class Blend:
         nobody = np.empty(0, np.int32)
         return form._replace(bi=np.sum([s.scores(nobody) for s in others], 0)) if others else form
 
+    def for_lists(self, include_seen: bool) -> "Blend":
+        """Return a scorer that may spare itself the scores of seen items, if none is listed."""
+        return self
+
     def for_newcomer(self, solved: Iterable[Part], history: History, visit: np.ndarray) -> "Blend":
         """Return the blend in which user 0 has this history. `solved` is a fold-in's parts."""
         own: dict[type, Any] = {type(part): part for part in solved}
@@ -97,6 +100,7 @@ class Model:
         parts: Iterable[Part],
         history: pd.DataFrame,
         remote: RemoteRows | None = None,
+        rows: Rows | None = None,
     ) -> None:
         self.data, self.history, self.remote = data, history, remote
         self.parts = {type(part): part for part in parts}
@@ -105,6 +109,7 @@ class Model:
         } | self.parts
         self.plain = Blend(part for part in self.parts.values() if isinstance(part, Signal))
         self.positives, biases = self.find(Positives), self.find(Biases)
+        self.rows = rows or Rows(data, self.positives)
         self.mixture = self.find(Forecast) or self.find(Mixture)
         self.estimates_unknown = biases is None or biases.is_fitted
 
@@ -118,16 +123,18 @@ class Model:
 
     def having(self, *parts: Part) -> Self:
         """Return the model with these parts in place of those of their classes."""
-        return type(self)(self.data, [*self.parts.values(), *parts], self.history, self.remote)
+        return self._of([*self.parts.values(), *parts])
 
     def without(self, *kinds: type[Part]) -> Self:
-        parts = [part for kind, part in self.parts.items() if kind not in kinds]
-        return type(self)(self.data, parts, self.history, self.remote)
+        return self._of(part for kind, part in self.parts.items() if kind not in kinds)
 
     def checked(self) -> Self:
         sizes = self.sizes
-        parts = [part.checked(sizes) for part in self.parts.values()]
-        return type(self)(self.data, parts, self.history, self.remote)
+        return self._of([part.checked(sizes) for part in self.parts.values()])
+
+    def _of(self, parts: Iterable[Part]) -> Self:
+        """The parts must read values as this model's do."""
+        return type(self)(self.data, parts, self.history, self.remote, self.rows)
 
     @property
     def sizes(self) -> Sizes:
@@ -143,35 +150,16 @@ class Model:
         return self.data
 
     @cached_property
-    def likes(self) -> np.ndarray:
-        """For a ranker, which rows are positives."""
-        return self.entry_values(self.data.values) > 0
-
-    @cached_property
     def item_counts(self) -> np.ndarray:
         """Each item's number of ratings, or for a ranker of positives."""
         if fallback := self.find(Fallback):
             return np.rint(fallback.popularity.astype(float) * self.data.n_users)
-        rows = slice(None) if self.positives is None else self.likes
-        return ordering.count_by(self.data.item_codes[rows], self.data.n_items)
+        return self.rows.item_counts
 
     @cached_property
     def item_trust(self) -> np.ndarray:
         """How far to believe each item's cosines: a rare item's factors are mostly chance."""
         return (self.item_counts / (self.item_counts + _HALF_TRUSTED)).astype(np.float32)
-
-    @cached_property
-    def liked(self) -> View:
-        """And each user's."""
-        return liked_view(self.data, self.likes)
-
-    @cached_property
-    def timeline(self) -> Timeline:
-        data = self.data
-        is_positive = self.entry_values(data.log.values) > 0
-        if not self.likes.all():
-            is_positive &= self.likes.take(data.row_of_event)
-        return Timeline.of(data, is_positive)
 
     @cached_property
     def blend(self) -> Blend | GatedBlend:
@@ -190,7 +178,7 @@ class Model:
             return lambda users: Query(
                 factors.pu[users], kept.n_positives[users], scored.take(users), is_scored=True
             )
-        liked, timeline = self.liked, self.timeline if forecast else None
+        liked, timeline = self.rows.liked, self.rows.timeline if forecast else None
         now = moment if moment is not None else forecast.now if forecast else 0.0
 
         def query(users: np.ndarray) -> Query:
@@ -214,10 +202,9 @@ class Model:
     def with_trends_of(self, moment: float) -> Self:
         """Return the model that knows the items only by the events up to this moment."""
         self.training_rows("A time in the past")
-        forecast, past = self[Forecast], self.timeline.through(moment)
+        forecast, past = self[Forecast], self.rows.timeline.through(moment)
         features = past.item_features(self.data.n_items, forecast.trend_lives)
         model = self.having(replace(forecast, item_features=features, now=moment))
-        model.liked, model.timeline = self.liked, self.timeline
         model.catalogue = model._with_fallback(self.catalogue)
         return model
 
@@ -230,7 +217,7 @@ class Model:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        catalogue = Catalogue.of(self.data, None if self.positives is None else self.likes)
+        catalogue = Catalogue.of(self.data, None if self.positives is None else self.rows.likes)
         if fallback := self.find(Fallback):
             catalogue.popularity, catalogue.is_cold = fallback.popularity, fallback.is_cold
         catalogue.seen = self.remote or catalogue.seen
@@ -250,9 +237,3 @@ class Model:
 
 def sizes_of(data: Ratings) -> Sizes:
     return {"users": data.n_users, "items": data.n_items, "rows": len(data)}
-
-
-def liked_view(data: Ratings, likes: np.ndarray) -> View:
-    """Return each user's items among the marked rows."""
-    rows = slice(None) if likes.all() else likes
-    return View.of(*ordering.group_by(data.user_codes[rows], data.item_codes[rows], data.n_users))

@@ -9,6 +9,8 @@ from ..data.times import as_numbers
 from ..kernels import ordering
 from ..kernels.sparse import View
 
+TRENDS = slice(3, None)  # Among the items' features.
+
 _LEAST_COUNT = 1.0  # Added to a faded count before its log, so that one event is no trend.
 _HABIT_STEPS = 30  # A half-life in the user's own events.
 _LEAST_HABIT = 0.02  # The same for a user's own events, of which one says a lot.
@@ -75,7 +77,8 @@ class Timeline(NamedTuple):
         features = [n_users]
         if len(half_lives):
             np.maximum.at(item_ages := np.zeros(n_items, np.float32), items, ages)
-            features += [n_events / n_users, 1 + item_ages.clip(0, half_lives[-1]) / half_lives[0]]
+            # Bounded, since one user's burst of items that nobody else has must not pass for a hit.
+            features += [n_events / n_users, 1 + 3 * (item_ages / half_lives[2]).clip(0, 1)]
         for half_life in half_lives.astype(np.float32):
             faded = ordering.sum_by(items, n_items, np.exp2(ages / -half_life))
             features.append(

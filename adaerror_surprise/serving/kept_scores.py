@@ -15,12 +15,14 @@ def kept_scores(model: Model, blend: GatedBlend) -> KeptScores:
     """Return what each user's history adds to their best unseen items."""
     users, n_items = np.arange(model.data.n_users, dtype=np.int32), model.data.n_items
     with Threads(thread_count(None)) as threads:
-        best, _ = model.catalogue.lists(blend, users, min(_LIST_LENGTH, n_items), threads)
+        best, _ = model.catalogue.lists(
+            blend.for_lists(False), users, min(_LIST_LENGTH, n_items), threads
+        )
         items, added = np.maximum(best, 0), np.empty(best.shape, np.float32)
 
         def add_up(block: slice) -> None:
             indptr = np.arange(0, items[block].size + 1, items.shape[1], dtype=np.int32)
-            terms = blend.items.terms(blend.queries(users[block]))
+            terms = blend.items.terms(blend.queries(users[block]), with_seen=False)
             added[block].ravel()[:] = sums_at(terms, n_items, indptr, items[block].ravel())
 
         threads.each(add_up, chunks(len(users), _USERS_PER_TASK))
@@ -28,4 +30,4 @@ def kept_scores(model: Model, blend: GatedBlend) -> KeptScores:
     scores = sparse_rows(
         added[is_kept], (users[np.nonzero(is_kept)[0]], best[is_kept]), model.data.shape
     )
-    return KeptScores(model.liked.lengths, scores)
+    return KeptScores(model.rows.liked.lengths, scores)

@@ -53,7 +53,7 @@ def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
     users = np.array([model.data.users.code(user)], np.int32)
     rules.check(model, users)
     limits = rules.length, rules.excluded, rules.include_seen
-    best, scores = model.catalogue.best(model.blend, users, *limits)
+    best, scores = model.catalogue.best(model.blend.for_lists(rules.include_seen), users, *limits)
     offset = 0.0 if model.catalogue.is_cold[users[0]] else model.blend.offsets(users)
     return listed(model.data.items, best, scores.astype(float) + offset)
 
@@ -77,7 +77,7 @@ def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
         if len(events) > len(ids) or not history.values.all():
             visit = data.items.codes(events)
             visit = visit[np.isin(visit, history.items[history.values > 0])]
-        blend = model.blend.for_newcomer(solved, history, visit)
+        blend = model.blend.for_lists(rules.include_seen).for_newcomer(solved, history, visit)
         scores, offset = blend.scores(user), blend.offsets(user)
     else:
         scores = model.catalogue.popularity[None].copy()
@@ -91,9 +91,10 @@ def table(
     model: Model, ids: np.ndarray, users: np.ndarray, rules: Rules, n_jobs: int | None
 ) -> pd.DataFrame:
     """Return the lists of these users, who have those ids."""
+    scorer = model.blend.for_lists(rules.include_seen)
     with Threads(thread_count(n_jobs)) as threads:
         best, scores = model.catalogue.lists(
-            model.blend, users, rules.length, threads, rules.excluded, rules.include_seen
+            scorer, users, rules.length, threads, rules.excluded, rules.include_seen
         )
     found = best >= 0
     rows, places = np.nonzero(found)

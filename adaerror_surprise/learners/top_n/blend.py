@@ -6,9 +6,9 @@ import numpy as np
 
 from ...data.times import as_numbers
 from ...kernels import ordering
+from ...kernels.sparse import View
 from ...models import Factors, Forecast, Gate, Mixture, Model, Neighbours, Part, Sequence
 from ...models.mixture import count_features
-from ...models.model import liked_view
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
 from ...threads import Threads
@@ -19,7 +19,7 @@ from .implicit import ImplicitLearner
 from .neighbours import fit_neighbours
 from .sequence import fit_sequence
 from .settings import TIMELESS_SIGNALS, TopNSettings
-from .trial import Sources, Trial
+from .trial import Sources, Trial, shown_lengths
 from .weighing import Weighing
 
 
@@ -32,12 +32,13 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
     model, tables = fit.model(), dict[str, Tables]()
     names = [name for name in TIMELESS_SIGNALS if name in settings.allowed_signals]
     if "neighbours" in names:
-        tables["neighbours"] = _neighbours(model, model.likes & ~is_held, fit.threads)
+        tables["neighbours"] = _neighbours(model, model.rows.likes & ~is_held, fit.threads)
     sources = Sources(model.having(Factors(model[Factors].pu, qi)), tables, fit.threads)
-    weighing = Weighing(_trial(model, is_held, sources), sources, fit.rng)
+    weighing = Weighing(_trial(model, is_held, sources, fit.rng), sources, fit.rng)
     gates = weighing.signals(names or ["popularity"], constants.MIXTURE_STRENGTH)
     del weighing, sources, qi
     gates = dict.fromkeys(TIMELESS_SIGNALS, Gate.closed()) | gates
+    gates["factors"].weights *= constants.FACTOR_FAVOUR
     mixture = Mixture(count_features(model.item_counts), **gates, n_fitted=len(fit.data.log))
     fit.parts.append(mixture)
 
@@ -46,12 +47,16 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
         lacking = is_held.mean() * max(each.neighbours.share for each in using)
         is_near_enough = lacking <= constants.NEGLIGIBLE_SHARE
         fit.parts.append(
-            tables["neighbours"] if is_near_enough else _neighbours(model, model.likes, fit.threads)
+            tables["neighbours"]
+            if is_near_enough
+            else _neighbours(model, model.rows.likes, fit.threads)
         )
     if forecast:
         fit.parts.append(forecast)
         if forecast.sequence.is_open:
-            fit.parts.append(fit_sequence(model.timeline.events, fit.data.n_items, fit.threads))
+            fit.parts.append(
+                fit_sequence(model.rows.timeline.events, fit.data.n_items, fit.threads)
+            )
 
 
 def is_outgrown(model: Model) -> bool:
@@ -66,34 +71,37 @@ def refreshed(model: Model, threads: Threads) -> list[Part]:
     n_items, growth = model.data.n_items, 1 + constants.STALE_SHARE
     if mixture := model.find(Mixture):
         parts.append(replace(mixture, item_features=count_features(model.item_counts)))
-    if (old := model.find(Neighbours)) and model.likes.sum() > growth * old.n_fitted:
-        parts.append(_neighbours(model, model.likes, threads))
+    if (old := model.find(Neighbours)) and model.rows.likes.sum() > growth * old.n_fitted:
+        parts.append(_neighbours(model, model.rows.likes, threads))
     if forecast := model.find(Forecast):
         assert model.data.log.timestamps is not None
-        features = model.timeline.item_features(n_items, forecast.trend_lives)
+        features = model.rows.timeline.item_features(n_items, forecast.trend_lives)
         now = float(as_numbers(model.data.log.timestamps.max()))
         parts.append(replace(forecast, item_features=features, now=now))
-    if (last := model.find(Sequence)) and len(model.timeline.times) > growth * last.n_fitted:
-        parts.append(fit_sequence(model.timeline.events, n_items, threads))
+    if (last := model.find(Sequence)) and len(model.rows.timeline.times) > growth * last.n_fitted:
+        parts.append(fit_sequence(model.rows.timeline.events, n_items, threads))
     return parts
 
 
 def _neighbours(model: Model, rows: np.ndarray, threads: Threads) -> Neighbours:
-    data = model.data
-    return fit_neighbours(data.user_codes[rows], data.item_codes[rows], data.shape, threads)
+    return fit_neighbours(*model.rows.codes(rows), model.data.shape, threads)
 
 
-def _trial(model: Model, is_held: np.ndarray, sources: Sources) -> Trial:
-    data, is_kept = model.data, model.likes & ~is_held
-    targets = liked_view(data, is_held)
+def _trial(model: Model, is_held: np.ndarray, sources: Sources, rng: np.random.Generator) -> Trial:
+    data, is_kept = model.data, model.rows.likes & ~is_held
+    targets = model.rows.by_user(is_held)
     users = np.flatnonzero(targets.lengths)
     rows = np.flatnonzero(is_kept & (targets.lengths > 0).take(data.user_codes)).astype(np.int32)
+    rng.shuffle(rows)
     owners = np.searchsorted(users, data.user_codes[rows]).astype(np.int32)
-    indptr, rows = ordering.group_by(owners, rows, len(users))
+    shown = View.of(*ordering.group_by(owners, rows, len(users))).last(
+        shown_lengths(len(users), rng)
+    )
+    indptr, rows = np.append(0, shown.lengths.cumsum()).astype(np.int32), shown.cells()[1]
     kept = Entries(indptr, data.item_codes[rows], model.entry_values(data.values[rows]))
     return Trial(
         sources.query(kept),
         targets.take(users),
-        liked_view(data, ~model.likes).take(users),
+        model.rows.by_user(~is_held).take(users),
         count_features(ordering.count_by(data.item_codes[is_kept], data.n_items)),
     )

@@ -16,12 +16,13 @@ class Strength(NamedTuple):
     weights: float
     slopes: float
     ties: float = 0.0  # And the signals' slopes on time to each other.
+    trends: float = 0.0  # And those to the prior, for each held-out item, since more add no hits.
 
 
 # The objective. W, a positive's weight, grows as the density falls.
 DENSE, DENSE_WEIGHT = 0.05, 0.8  # Tuned: a density, and W at that density.
 WEIGHT_POWER = 0.7  # Tuned: of that density over the data's.
-ROW_POWERS = 0.5, 0.3  # Tuned: a user's, and an item's, weight is their count to minus this.
+ROW_POWERS = 0.6, 0.5  # Tuned: a user's, and an item's, weight is their count to minus this.
 MOST_WEIGHT = 20  # Bound: on the automatic W.
 START_SAMPLES = 20_000  # Bound: positives on which the start is scaled so as not to overshoot.
 
@@ -59,7 +60,9 @@ ALL_CELLS_EPOCHS = EpochDefaults(most=1000, unwatched=100, patience=15)  # The m
 
 # Tables of items × items
 MOST_TABLE_ITEMS = 200_000  # Bound: rarer items are left to the factors.
-NEGLIGIBLE_SHARE = 0.01  # Bound: held-out share × the signal's, below which it is not fitted again.
+NEGLIGIBLE_SHARE = (
+    0.003  # Bound: held-out share × the signal's, below which it is not fitted again.
+)
 STALE_SHARE = 0.1  # Bound: after this growth of the data, `partial_fit` fits them again.
 
 # Neighbours
@@ -68,10 +71,10 @@ NEIGHBOUR_USER_POWER = 0.4  # Tuned: a user's weight is their count to minus thi
 PENALTY_POWER = 0.4  # Tuned: an item's ridge grows as its count to this.
 RIDGES = 1.0, 12.0  # Tuned: over a typical item's squares. Dense data likes the first.
 CHOOSING_RIDGE = 6.0  # Between them: the neighbours are those that would gain most under it.
-NEIGHBOURS, SMALL_CATALOGUE = (47, 95), 16_000  # Bound: above it, the cost stays level for a while.
+NEIGHBOURS, SMALL_CATALOGUE = (47, 95), 30_000  # Bound: above it, each item gets fewer.
 GRAM_RATIO = 3  # Tuned: entries in a row of the Gram matrix, for each neighbour.
 SWEEPS = 6  # Tuned: of coordinate descent.
-TABLE_ENTRIES = 200  # Bound: on what one item of a history costs a list.
+TABLE_ENTRIES, ITEMS_PER_ENTRY = (200, 400), 20  # Bound: on what an item of a history costs a list.
 
 # Sequence
 FOLLOWING_DECAYS = 0.5, 0.8  # Tuned: for each step between two events.
@@ -81,22 +84,30 @@ DOUBT = 20  # Tuned: added to an item's count, so that what followed a rare one 
 # The gates
 CANDIDATES, RANDOM_CANDIDATES = 30, 20  # Tuned: for each user, from each signal and from all items.
 FEWEST_HITS = 10  # Bound: users with a held-out item among those, below which nothing is learned.
+SHORT_SHARE, SHORT_LENGTH = 0.15, 10  # Tuned: of users, shown with at most so many positives.
 SAY_POWER = 0.3  # Tuned: each held-out item counts as its user's number of them to minus this.
 LINK, LINK_STRENGTH = (0.7, 1.5), 10.0  # Tuned: the logs of the loss's a and c.
 LEAST_GAIN = 0.002  # Tuned: in the loss for each held-out item, below which a signal is dropped.
-MIXTURE_STRENGTH, FORECAST_STRENGTH = Strength(1.0, 2.0), Strength(3.0, 5.0, 100.0)  # Tuned.
+MIXTURE_STRENGTH, FORECAST_STRENGTH = Strength(1, 2), Strength(3, 5, 100, 0.1)  # Tuned.
 POPULARITY_WEIGHT = 0.3  # Tuned: before any evidence, where each personal signal has 1.
-# Tuned: the prior slopes on the log of an item's count, and on each of its trends.
-POPULARITY_SLOPES, PERSONAL_SLOPES, STRANGER_SLOPES = (0.3, 0.15), (0.0, 0.1), (1.0, 0.25)
-OUTGROWN = 1.5  # Bound: times the rows that they were learned on, `partial_fit` fits afresh.
+POPULARITY_POWER = 0.3  # Tuned: and its power of an item's count.
+# Tuned: without times, positives are held out at random, and so lie nearer to a history than its
+# future does. That flatters the neighbours, so the factors' weight is raised by this.
+FACTOR_FAVOUR = 1.15
+OUTGROWN = 1.5  # Bound: times the events that they were learned on, `partial_fit` fits afresh.
 TIE_BREAK = 0.01  # Bound: the most that popularity adds where nothing could be learned.
 
 # The forecast
-LATER_SHARE, LEAST_PAST = 0.08, 0.3  # Tuned: of the events, after the cut. Bound: before it.
+LATER_SHARE, LEAST_PAST = 0.1, 0.3  # Tuned: of the events, after the cut. Bound: before it.
 HALF_LIFE_SHARES = 0.005, 0.02, 0.08, 0.3  # Steps of about four, from hours to months.
 REHEARSAL_EPOCHS = 2  # Tuned: of the factors of the past; more change no gate.
 MOST_REHEARSED = 6_000  # Bound: users, or for the next event, events.
 STARTING_TOGETHER = 0.75  # Bound: of users, whose times are then places. A split removes some.
 MOST_HABITS = 100  # Tuned: a user's own items among their candidates.
-STRANGER_CANDIDATES = 300  # Tuned: the most popular items, and at most as many of the rest.
-KNOWN_AS_STRANGERS, STRANGER_STRENGTH = 0.02, Strength(1.0, 10.0)  # Tuned: a known user's say.
+
+# The trend
+TREND_PERIODS = 7  # Tuned: the latest, of `LATER_SHARE` each, on which it is learned.
+TREND_CANDIDATES = 50  # Tuned: the most popular items, and at most as many of the rest.
+TREND_SLOPES = 1.0, 0.25  # Tuned: the prior on the log of an item's count, and on each trend.
+TREND_STRENGTH, KNOWN_AS_STRANGERS = Strength(1.0, 10.0), 0.02  # Tuned: a known user's say.
+MOST_TREND_EVENTS = 4_000_000  # Bound: above it, a sample of the users shows the same.

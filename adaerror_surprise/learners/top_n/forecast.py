@@ -21,8 +21,9 @@ from .neighbours import fit_neighbours
 from .rehearsal import Rehearsal, rehearsal_of
 from .sequence import fit_sequence
 from .settings import TIMELESS_SIGNALS, TopNSettings
-from .trial import Sources, Trial
-from .weighing import Weighing, weigh_strangers
+from .trend import fit_trends
+from .trial import Sources, Trial, shown_lengths
+from .weighing import Weighing
 
 
 def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast | None:
@@ -31,28 +32,33 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     if data.log.timestamps is None or data.is_random_part or allowed <= set(TIMELESS_SIGNALS):
         return None
     # Each event is judged alone here, so that a later return or rating cannot reach back.
-    is_positive = model.entry_values(data.log.values) > 0
-    is_same = is_positive.all() and model.likes.all()
-    timeline = model.timeline if is_same else Timeline.of(data, is_positive)
+    is_positive = model.rows.is_positive_event
+    timeline = model.rows.timeline if model.rows.likes.all() else Timeline.of(data, is_positive)
     if (rehearsal := rehearsal_of(data, timeline, settings.horizon, fit.rng)) is None:
         return None
     trend_lives = rehearsal.half_lives[: None if "trend" in allowed else 0]
     sources = _sources(fit, rehearsal.past, settings)
-    trial = _trial(rehearsal, timeline, Timeline.of(data, ~is_positive), sources, trend_lives)
+    seen = timeline if is_positive.all() else Timeline.of(data, np.ones_like(is_positive))
+    trial = _trial(rehearsal, (timeline, seen), sources, trend_lives, fit.rng)
 
     names = ["popularity"] if allowed & {"popularity", "trend"} else []
     names += [name for name in ("factors", *sources.tables) if name in allowed]
-    weighing = Weighing(trial, sources, fit.rng)
+    strangers, trend = closed, None
+    if len(trend_lives):
+        strangers, trend = fit_trends(
+            timeline, rehearsal.cuts, trend_lives, data.n_items, fit.threads
+        )
+    weighing = Weighing(trial, sources, fit.rng, trend)
     gates = weighing.signals(names or ["popularity"], constants.FORECAST_STRENGTH)
     repeats = weighing.repeats(gates, rehearsal.half_lives) if "repeats" in allowed else closed
     if not (weighing.has_evidence or repeats.is_open):
         return None
     return Forecast(
-        item_features=model.timeline.item_features(data.n_items, trend_lives),
+        item_features=model.rows.timeline.item_features(data.n_items, trend_lives),
         **{name: gates.get(name, closed) for name in (*TIMELESS_SIGNALS, "sequence")},
         n_fitted=len(data.log),
         repeats=repeats,
-        strangers=weigh_strangers(trial, fit.threads) if len(trend_lives) else closed,
+        strangers=strangers,
         trend_lives=trend_lives,
         habit_lives=rehearsal.half_lives,
         now=float(as_numbers(data.log.timestamps.max())),
@@ -79,19 +85,21 @@ def _sources(fit: Fit, past: Timeline, settings: TopNSettings) -> Sources:
 
 def _trial(
     rehearsal: Rehearsal,
-    liked: Timeline,
-    disliked: Timeline,
+    timelines: tuple[Timeline, Timeline],
     sources: Sources,
     trend_lives: np.ndarray,
+    rng: np.random.Generator,
 ) -> Trial:
+    """The timelines are of the positive events, and of all."""
     n_items, users, nows = sources.model.data.n_items, rehearsal.users, rehearsal.nows
-    history, targets = liked.take(users).until(nows), _pairs(rehearsal.targets, n_items)
-    pairs = _pairs(history.events, n_items)
-    pairs = pairs._replace(values=sources.model.entry_values(pairs.values))
+    history, seen = (timeline.take(users).until(nows) for timeline in timelines)
+    history = history._replace(events=history.events.last(shown_lengths(len(users), rng)))
+    pairs, targets = _pairs(history.events, n_items), _pairs(rehearsal.targets, n_items)
+    query = sources.query(pairs._replace(values=sources.model.entry_values(pairs.values)))
     return Trial(
-        sources.query(pairs)._replace(timeline=history, now=nows),
+        query._replace(timeline=history, now=nows),
         View.of(targets.indptr, targets.indices),
-        disliked.take(users).until(nows).events,
+        seen.events,
         rehearsal.past.item_features(n_items, trend_lives),
     )
 

@@ -38,6 +38,11 @@ class Inputs(NamedTuple):
     slopes: np.ndarray
 
 
+def say_of(n_targets: np.ndarray) -> np.ndarray:
+    """Return how much each of a user's held-out items counts."""
+    return np.maximum(n_targets, 1).astype(np.float32) ** -constants.SAY_POWER
+
+
 class _Block(NamedTuple):
     terms: np.ndarray  # By term and cell.
     features: np.ndarray
@@ -102,6 +107,7 @@ class Listwise:
                 of_items.append(
                     np.arange(place.slopes.stop - place.features.stop + 2, place.slopes.stop)
                 )
+        diagonal[np.array(of_items, int)] += strength.trends * self._n_targets
         precision = np.diag(diagonal)
         for alike in np.transpose(of_items):
             precision[np.ix_(alike, alike)] += strength.ties * (np.eye(len(alike)) - 1 / len(alike))

@@ -44,8 +44,9 @@ def fit_neighbours(
     )
     gram = largest_sums(indptr, of_owners, scales, constants.GRAM_RATIO * n_neighbours, threads)
     diagonals = (squares + np.multiply.outer(constants.RIDGES, penalties)) * scales**2
+    n_entries = int(np.clip(len(scales) / constants.ITEMS_PER_ENTRY, *constants.TABLE_ENTRIES))
     tables = (
-        trimmed(table, constants.TABLE_ENTRIES, threads)
+        trimmed(table, n_entries, threads)
         for table in _regressions(scaled(gram, scales, None), diagonals, n_neighbours, threads)
     )
     sharp, smooth = (head.by_code(scaled(table, scales, 1 / scales)) for table in tables)

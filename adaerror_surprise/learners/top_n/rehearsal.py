@@ -16,6 +16,7 @@ class Rehearsal(NamedTuple):
     nows: np.ndarray  # Each one's history is their events before this time.
     targets: View
     half_lives: np.ndarray  # There are none if users share no clock.
+    cuts: np.ndarray  # Nor of these: the starts of the latest periods, the last at the past's end.
 
 
 def rehearsal_of(
@@ -31,10 +32,13 @@ def rehearsal_of(
     later = timeline.events._replace(first=past.events.stop)
     # Spans of the latest shares of the events suit any unit of time, and any pace.
     lives = cut - times[((1 - np.array(constants.HALF_LIFE_SHARES)) * n_earlier).astype(int)]
+    earlier = 1 - constants.LATER_SHARE * np.arange(2, constants.TREND_PERIODS + 1)
+    cuts = times[(earlier * len(times)).astype(int)]
+    cuts = np.union1d(cuts[(times[0] < cuts) & (cuts < cut)], cut)
     users = rng.permutation(np.flatnonzero(later.lengths))
     if horizon == "period":
         users = np.sort(users[: constants.MOST_REHEARSED])
-        return Rehearsal(past, users, np.full(len(users), cut), later.take(users), lives)
+        return Rehearsal(past, users, np.full(len(users), cut), later.take(users), lives, cuts)
 
     users = np.resize(users, constants.MOST_REHEARSED)
     nows = timeline.times[later.first[users] + rng.integers(later.lengths[users])]
@@ -42,7 +46,7 @@ def rehearsal_of(
     users, nows = users[distinct], nows[distinct]
     own = timeline.take(users)
     targets = own.through(nows).events._replace(first=own.until(nows).events.stop)
-    return Rehearsal(past, users, nows, targets, lives)
+    return Rehearsal(past, users, nows, targets, lives, cuts)
 
 
 def _events_before_cut(times: np.ndarray) -> int:
@@ -76,4 +80,4 @@ def _ends_of_sequences(
     cuts[users] = nows
     past = timeline.until(cuts)
     targets = events._replace(first=past.events.stop).take(users)
-    return Rehearsal(past, users, nows, targets, np.empty(0)) if len(users) else None
+    return Rehearsal(past, users, nows, targets, np.empty(0), np.empty(0)) if len(users) else None

@@ -26,11 +26,11 @@ class Trial(NamedTuple):
 
     query: Query
     targets: View  # Distinct items.
-    disliked: View  # Seen, and so never listed, although they are no positives.
+    seen: View  # Never listed: the query's positives, and what it does not show of the past.
     item_features: np.ndarray
 
     def take(self, users: np.ndarray) -> "Trial":
-        views = self.targets.take(users), self.disliked.take(users)
+        views = self.targets.take(users), self.seen.take(users)
         return Trial(self.query.take(users), *views, self.item_features)
 
     def features(self, items: np.ndarray) -> np.ndarray:
@@ -39,6 +39,13 @@ class Trial(NamedTuple):
         features[0] = np.log1p(self.query.n_positives)[:, None]
         features[1:] = self.item_features.take(items, 0).transpose(2, 0, 1)
         return features
+
+
+def shown_lengths(n_users: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw how much of each history to show. Short ones teach the gates to serve newcomers."""
+    is_short, lengths = rng.random((2, n_users))
+    lengths = np.rint(constants.SHORT_LENGTH**lengths).astype(np.int32)
+    return np.where(is_short < constants.SHORT_SHARE, lengths, np.iinfo(np.int32).max)
 
 
 @dataclass
@@ -81,7 +88,7 @@ class Sources:
         def choose(users: slice) -> None:
             query = trial.query.take(users)
             leads = [[_term(query, *part.lead())] for part in self.tables.values()]
-            struck = [query.liked.cells(), trial.disliked.take(users).cells()]
+            struck = [trial.seen.take(users).cells()]
             scores = query.pu @ self._qi.T
             outs = np.hsplit(best[users], len(bases))
             for lead, base, out in zip([[], *leads, []], bases, outs, strict=True):
@@ -96,7 +103,7 @@ class Sources:
         self.threads.each(choose, chunks(n_users, size))
         known = np.flatnonzero(is_known(trial.item_features)).astype(np.int32)
         drawn = rng.choice(known, (n_users, constants.RANDOM_CANDIDATES))
-        is_new = ~(trial.query.liked.contains(drawn) | trial.disliked.contains(drawn))
+        is_new = ~trial.seen.contains(drawn)
         is_new &= (drawn[:, :, None] != best[:, None, :]).all(axis=2)
         is_new &= ~np.tril(drawn[:, :, None] == drawn[:, None, :], -1).any(axis=2)
         return np.hstack([np.maximum(best, 0), drawn]), np.hstack([best >= 0, is_new])

@@ -1,0 +1,60 @@
+"""A model's training rows, in the forms that its signals read."""
+
+import numpy as np
+
+from ..caching import cached_property
+from ..data import Ratings
+from ..kernels import ordering
+from ..kernels.sparse import View
+from .records import Positives
+from .timeline import Timeline
+
+
+class Rows:
+    """Each form is made on first use, and shared by the models that differ only in other parts."""
+
+    def __init__(self, data: Ratings, positives: Positives | None) -> None:
+        self.data, self.positives = data, positives
+
+    @cached_property
+    def likes(self) -> np.ndarray:
+        """Which rows the model learns from: for a ranker the positives, and otherwise all."""
+        return self._are_positive(self.data.values)
+
+    @cached_property
+    def liked(self) -> View:
+        return self.by_user(self.likes)
+
+    @cached_property
+    def item_counts(self) -> np.ndarray:
+        return ordering.count_by(self._of(self.data.item_codes, self.likes), self.data.n_items)
+
+    @cached_property
+    def is_positive_event(self) -> np.ndarray:
+        """Judge each event alone, whatever its pair came to in the end."""
+        return self._are_positive(self.data.log.values)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The positive events of the pairs that are still positives."""
+        is_taken = self.is_positive_event
+        if not self.likes.all():
+            is_taken = is_taken & self.likes.take(self.data.row_of_event)
+        return Timeline.of(self.data, is_taken)
+
+    def by_user(self, is_taken: np.ndarray) -> View:
+        """Return each user's items among the marked rows."""
+        users, items = self.codes(is_taken)
+        return View.of(*ordering.group_by(users, items, self.data.n_users))
+
+    def codes(self, is_taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._of(self.data.user_codes, is_taken), self._of(self.data.item_codes, is_taken)
+
+    def _are_positive(self, values: np.ndarray) -> np.ndarray:
+        if self.positives is None:
+            return np.ones(len(values), bool)
+        return self.positives.weights(values) > 0
+
+    @staticmethod
+    def _of(codes: np.ndarray, is_taken: np.ndarray) -> np.ndarray:
+        return codes if is_taken.all() else codes[is_taken]
