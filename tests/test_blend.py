@@ -140,7 +140,7 @@ def test_a_serving_only_file_keeps_the_lists_but_no_seen_item(blend, tmp_path):
     for user in blend.data_.users.ids[::97].tolist():
         seen = frame["item"][frame["user"] == user].tolist()
         theirs, ours = small.recommend(user, exclude=seen), blend.recommend(user)
-        assert_allclose([s for _, s in theirs], [s for _, s in ours], rtol=1e-4)
+        assert_allclose([s for _, s in theirs], [s for _, s in ours], atol=1e-5)
         assert small.recommend_for(seen) == blend.recommend_for(seen)
     assert small.recommend("new") == blend.recommend("new")
     kept = small.model_.blend.queries(np.arange(blend.data_.n_users)).liked

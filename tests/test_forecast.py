@@ -205,12 +205,12 @@ def test_no_input_sees_an_event_after_the_moment_that_it_scores(horizon, monkeyp
 
 def test_features_and_habits_are_as_stated():
     data = Ratings.from_arrays([0, 0, 1, 0], [0, 1, 0, 0], None, [0, 4, 6, 8], duplicates="sum")
-    timeline, lives = Timeline.of(data, np.ones(4, bool)), np.array([2.0, 4.0])
-    faded = np.array([[1 + 2**-1 + 2**-4, 2**-2], [1 + 2**-0.5 + 2**-2, 2**-1]])
+    timeline, lives = Timeline.of(data, np.ones(4, bool)), np.array([2.0, 4.0, 6.0])
+    faded = np.array([[sum(2 ** (-np.array([0, 2, 8]) / h)), 2 ** (-4 / h)] for h in lives])
     trends = (faded + 1) / [4, 2] * 5 / (1 + faded.sum(axis=1, keepdims=True))
-    expected = [[3, 2], [4 / 3, 1], [3, 3], *trends]
+    expected = [[3, 2], [4 / 3, 1], [4, 3], *trends]
     assert_allclose(np.exp(timeline.item_features(2, lives)).T, expected, rtol=1e-5)
-    pairs, habits = timeline.habits(12.0, lives, 2)
+    pairs, habits = timeline.habits(12.0, lives[:2], 2)
     assert_array_equal(pairs.cells(), [[0, 0, 1], [0, 1, 0]])
     by_steps = 2 ** (-1 / 30) + 2 ** (-3 / 30)
     assert_allclose(

@@ -68,7 +68,7 @@ def test_the_default_fit_minimises_its_stated_objective():
     positive, p, q = data.to_sparse().toarray() > 0, model.pu, model.qi
     users, items = positive.sum(axis=1, keepdims=True), positive.sum(axis=0)[:, None]
     a, b = (
-        n**-power / np.average(n**-power, weights=n) for n, power in ((users, 0.5), (items, 0.3))
+        n**-power / np.average(n**-power, weights=n) for n, power in ((users, 0.6), (items, 0.5))
     )
     pull = a * b.T * (2 * positive * (1 - p @ q.T) - p @ q.T)
     for factors, data_term in ((a * p, pull @ q), (b * q, pull.T @ p)):

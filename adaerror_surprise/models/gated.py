@@ -32,7 +32,7 @@ class Query(NamedTuple):
     liked: View  # Their distinct positives.
     timeline: Timeline | None = None
     now: np.ndarray | float = 0.0
-    # A serving-only model has no histories, and `liked` holds the scores that they gave.
+    # A serving-only model has no histories, and `liked` holds its `KeptScores`.
     is_scored: bool = False
 
     def take(self, rows: np.ndarray | slice) -> "Query":
@@ -98,10 +98,11 @@ class GatedBlend:
 
     items: ItemSide
     queries: Callable[[np.ndarray], Query]
+    lifts: np.ndarray | None = None  # Of `KeptScores`.
     with_seen: bool = True  # Whether the scores of a user's own items have to be right.
 
     def for_lists(self, include_seen: bool) -> "GatedBlend":
-        return GatedBlend(self.items, self.queries, include_seen)
+        return GatedBlend(self.items, self.queries, self.lifts, include_seen)
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         items, query = self.items, self.queries(users)
@@ -114,8 +115,8 @@ class GatedBlend:
         )
         return scores
 
-    def offsets(self, users: np.ndarray) -> float:
-        return 0.0
+    def offsets(self, users: np.ndarray) -> np.ndarray | float:
+        return 0.0 if self.lifts is None else -self.lifts[users]
 
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The score of a pair with an UNKNOWN side means nothing."""
@@ -128,7 +129,7 @@ class GatedBlend:
         scores[order] += sums_at(
             side.terms(query, self.with_seen), side.n_items, indptr, items[order]
         )
-        return scores.astype(float)
+        return scores.astype(float) + self.offsets(users)
 
     def pair_score(self, user: int, item: int) -> float:
         return self.pair_scores(*np.array([[user], [item]], np.int32)).item()
@@ -152,7 +153,7 @@ class GatedBlend:
         (pu,) = (part.pu for part in solved if isinstance(part, Factors))
         timeline = Timeline.of_visit(visit, 0.0)
         query = Query(pu, np.array([len(liked)]), Timeline.of_visit(liked, 0.0).events, timeline)
-        return GatedBlend(self.items, lambda _: query, self.with_seen)
+        return GatedBlend(self.items, lambda _: query, None, self.with_seen)
 
 
 def _merged(

@@ -110,3 +110,5 @@ class KeptScores(Part):
 
     n_positives: np.ndarray = array(np.int32, "users")
     scores: "scipy.sparse.csr_array" = sparse("users", "items")
+    # A history also lowers items. So those scores hold a lift over all others, which `offsets` undo.
+    lifts: np.ndarray = array(np.float32, "users")

@@ -166,9 +166,12 @@ class Model:
         """What gives the scores: the signals' plain sum, unless there are gates."""
         if (mixture := self.mixture) is None:
             return self.plain
+        if len(self.plain.signals) > 1:
+            raise ValueError("A blend has no gate for a further signal. Give signals='factors'.")
         kinds = {"neighbours": Neighbours, "sequence": Sequence}
         tables: Any = {name: self.parts[kind] for name, kind in kinds.items() if kind in self.parts}
-        return GatedBlend(ItemSide(mixture, self[Factors], tables), self._queries())
+        items, kept = ItemSide(mixture, self[Factors], tables), self.find(KeptScores)
+        return GatedBlend(items, self._queries(), kept.lifts if kept else None)
 
     def _queries(self, moment: float | None = None) -> Callable[[np.ndarray], Query]:
         """The function must not hold this model, which would then wait for the cycle collector."""
@@ -196,7 +199,7 @@ class Model:
         model = self.with_trends_of(moment) if moment < forecast.now else self
         blend, catalogue, model = model.blend, model.catalogue, copy.copy(model)
         assert isinstance(blend, GatedBlend)
-        model.blend, model.catalogue = GatedBlend(blend.items, self._queries(moment)), catalogue
+        model.blend, model.catalogue = replace(blend, queries=self._queries(moment)), catalogue
         return model
 
     def with_trends_of(self, moment: float) -> Self:

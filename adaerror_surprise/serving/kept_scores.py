@@ -13,21 +13,24 @@ _LIST_LENGTH, _USERS_PER_TASK = 50, 4096
 
 def kept_scores(model: Model, blend: GatedBlend) -> KeptScores:
     """Return what each user's history adds to their best unseen items."""
-    users, n_items = np.arange(model.data.n_users, dtype=np.int32), model.data.n_items
+    (n_users, n_items), counts = model.data.shape, model.rows.liked.lengths
+    users, empty = np.arange(n_users, dtype=np.int32), np.zeros(n_users, np.float32)
+    bare = model.having(
+        KeptScores(counts, sparse_rows(0, (users[:0],) * 2, model.data.shape), empty)
+    )
     with Threads(thread_count(None)) as threads:
-        best, _ = model.catalogue.lists(
-            blend.for_lists(False), users, min(_LIST_LENGTH, n_items), threads
-        )
+        best, scores = model.catalogue.lists(blend.for_lists(False), users, _LIST_LENGTH, threads)
+        rivals = model.catalogue.lists(bare.blend, users, 1, threads)[1][:, 0]
         items, added = np.maximum(best, 0), np.empty(best.shape, np.float32)
 
         def add_up(block: slice) -> None:
-            indptr = np.arange(0, items[block].size + 1, items.shape[1], dtype=np.int32)
+            indptr = np.arange(0, items[block].size + 1, _LIST_LENGTH, dtype=np.int32)
             terms = blend.items.terms(blend.queries(users[block]), with_seen=False)
             added[block].ravel()[:] = sums_at(terms, n_items, indptr, items[block].ravel())
 
-        threads.each(add_up, chunks(len(users), _USERS_PER_TASK))
-    is_kept = (best >= 0) & (added != 0)
-    scores = sparse_rows(
-        added[is_kept], (users[np.nonzero(is_kept)[0]], best[is_kept]), model.data.shape
-    )
-    return KeptScores(model.rows.liked.lengths, scores)
+        threads.each(add_up, chunks(n_users, _USERS_PER_TASK))
+    lifts = np.subtract(rivals, scores[:, -1], out=empty, where=best[:, -1] >= 0).clip(0)
+    added += lifts[:, None]
+    rows, places = np.nonzero((best >= 0) & (added != 0))
+    cells = users[rows], best[rows, places]
+    return KeptScores(counts, sparse_rows(added[rows, places], cells, model.data.shape), lifts)

@@ -103,7 +103,8 @@ HALF_LIFE_SHARES = 0.005, 0.02, 0.08, 0.3  # Steps of about four, from hours to 
 REHEARSAL_EPOCHS = 2  # Tuned: of the factors of the past; more change no gate.
 MOST_REHEARSED = 6_000  # Bound: users, or for the next event, events.
 STARTING_TOGETHER = 0.75  # Bound: of users, whose times are then places. A split removes some.
-MOST_HABITS = 100  # Tuned: a user's own items among their candidates.
+MOST_HABITS, UNSEEN_RIVALS = 100, 10  # Tuned: a user's own items, and others, among the candidates.
+HABIT_FINALISTS = 15  # Tuned: the best of those, on which the habits' gate is fitted again.
 
 # The trend
 TREND_PERIODS = 7  # Tuned: the latest, of `LATER_SHARE` each, on which it is learned.

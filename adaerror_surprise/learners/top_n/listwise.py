@@ -128,6 +128,17 @@ class Listwise:
         shares = self._shares(parameters, kept)
         return {name: self._gate(name, parameters, shares[name]) for name in kept}
 
+    def narrow(self, n_kept: int) -> None:
+        """Keep only each user's best candidates by a first fit, to aim at the top of the list."""
+        names = list(self._inputs)
+        parameters = self._descend(self._prior, names, _MOST_STEPS)[0].astype(np.float32)
+        for n, block in enumerate(self._blocks):
+            scores = np.sum([_gated(block, self._places[name], parameters)[1] for name in names], 0)
+            scores = np.where(block.penalties == 0, scores.reshape(block.targets.shape), -np.inf)
+            is_kept = scores >= np.sort(scores)[:, -n_kept, None]
+            penalties = np.where(is_kept, block.penalties, np.float32(_OUT_OF_THE_RUNNING))
+            self._blocks[n] = block._replace(targets=block.targets * is_kept, penalties=penalties)
+
     def _gate(self, name: str, parameters: np.ndarray, share: float) -> Gate:
         """Return it for terms and features as they were given."""
         place, slopes = self._places[name], np.zeros(len(self._means))

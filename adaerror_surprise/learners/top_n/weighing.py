@@ -70,25 +70,35 @@ class Weighing:
         assert query.timeline is not None
         pairs, habits = query.timeline.habits(query.now, half_lives, len(trial.item_features))
         places, is_own = _strongest(pairs, habits[:, 0] + habits[:, 1])
-        items = np.hstack([pairs.items.take(places), self._items])
-        is_valid = np.hstack([is_own, self._is_valid])
+        scores = np.where(self._is_valid, self._scores(gates, self._items), -np.inf)
+        best = np.argsort(-scores, axis=1, kind="stable")[:, : constants.UNSEEN_RIVALS]
+        rivals, are_rivals = (np.take_along_axis(a, best, 1) for a in (self._items, self._is_valid))
+        items, is_valid = (
+            np.hstack([pairs.items.take(places), rivals]),
+            np.hstack([is_own, are_rivals]),
+        )
         hits = (trial.targets.contains(items) & is_valid) * say_of(trial.targets.lengths)[:, None]
 
-        features, terms = trial.features(items), self._sources.terms(query, items)
-        others = np.sum([gate.apply(terms[name], features) for name, gate in gates.items()], axis=0)
+        features, others = trial.features(items), self._scores(gates, items)
         of_habits = np.empty((habits.shape[1], *items.shape), np.float32)
         of_habits[:] = habits.mean(axis=0)[:, None, None]
         of_habits[:, :, : places.shape[1]] = habits[places].transpose(2, 0, 1)
         features = np.concatenate([features, of_habits])
-        marks = np.hstack([is_own, np.zeros(self._items.shape, np.float32)])
+        marks = np.hstack([is_own, np.zeros(rivals.shape, np.float32)])
         inputs = {
             "others": Inputs(others[None, None], slice(0, 0), 1.0, np.empty(0)),
             "own": Inputs(marks[None, None], slice(0, len(features)), 1.0, np.zeros(len(features))),
         }
         candidates, threads = Candidates(features, hits, is_valid), self._sources.threads
-        found = Listwise(candidates, inputs, constants.MIXTURE_STRENGTH, threads).gates()
+        problem = Listwise(candidates, inputs, constants.MIXTURE_STRENGTH, threads)
+        problem.narrow(constants.HABIT_FINALISTS)
+        found = problem.gates()
         found["own"].weights /= abs(found["others"].weights.item()) or 1
         return found["own"]
+
+    def _scores(self, gates: dict[str, Gate], items: np.ndarray) -> np.ndarray:
+        features, terms = self._trial.features(items), self._sources.terms(self._trial.query, items)
+        return np.sum([gate.apply(terms[name], features) for name, gate in gates.items()], axis=0)
 
 
 def _strongest(pairs: View, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
