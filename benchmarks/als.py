@@ -10,8 +10,9 @@ from adaerror_surprise import Ratings
 
 
 def positives(data: Ratings) -> csr_matrix:
-    ones = np.ones(len(data), np.float32)
-    return csr_matrix((ones, (data.user_codes, data.item_codes)), data.shape)
+    taken = (data.values > 0) | (data.kind == "ratings")
+    cells = data.user_codes[taken], data.item_codes[taken]
+    return csr_matrix((np.ones(len(cells[0]), np.float32), cells), data.shape)
 
 
 def fit_als(matrix: csr_matrix, **params: Any) -> Any:

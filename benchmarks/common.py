@@ -130,6 +130,19 @@ def with_scores(train: Ratings, matrix: np.ndarray) -> Scored:
     return Scored(Given(matrix)).fit(train)
 
 
+def with_rows(train: Ratings, rows: Callable[[np.ndarray], np.ndarray]) -> Scored:
+    """For a peer that scores some users at a time."""
+
+    class Rows(Signal):
+        def scores(self, users: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(rows(users), np.float32)
+
+        def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+            return self._pairs_from_rows(users, items, train.n_items)
+
+    return Scored(Rows()).fit(train)
+
+
 def errors(model: AlgoBase, train: Ratings, test: Ratings) -> tuple[float, float]:
     """Fit, and return the RMSE and the MAE."""
     predictions = model.fit(train.to_trainset()).test(list(test))

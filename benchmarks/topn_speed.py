@@ -17,16 +17,17 @@ from .common import header, load, race, row, split, with_factors
 ALS = {"factors": 128, "iterations": 15, "alpha": 2, "regularization": 40, "num_threads": 2}
 
 
-def fit_and_recommend(data: Ratings) -> str:
+def fit_and_recommend(data: Ratings, signals: str) -> str:
     started = time.perf_counter()
-    model = AdaErrorTopN(random_state=0).fit(data)
+    model = AdaErrorTopN(signals=signals, random_state=0).fit(data)
     fitted = time.perf_counter()
     model.recommend_many(data.users.ids[:20_000])
     listed = time.perf_counter()
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    times = "no" if data.timestamps is None else "with"
     return (
-        f"{data}: fit {fitted - started:.0f} s, lists for 20,000 users {listed - fitted:.1f} s, "
-        f"peak memory {peak / 1e9:.2f} GB."
+        f"{signals}, {times} times: fit {fitted - started:.0f} s, "
+        f"lists for 20,000 users {listed - fitted:.1f} s, peak memory {peak / 1e9:.2f} GB."
     )
 
 
@@ -39,6 +40,8 @@ def main() -> None:
 
     header("Job, ML-1M", "Ours", "Peer", "Ratio")
     race("Default `fit`", partial(model.fit, train), "ALS", partial(fit_als, matrix, **ALS))
+    plain = AdaErrorTopN(signals="factors", random_state=0, n_jobs=2)
+    race("The factors alone", partial(plain.fit, train), "ALS", partial(fit_als, matrix, **ALS))
     race("Top 10 for all", model.recommend_many, "ALS", partial(peer.recommend, users, matrix), 9)
     ids, rows = train.users.ids[:1000].tolist(), [matrix[user] for user in range(1000)]
     race(
@@ -52,5 +55,8 @@ def main() -> None:
     row("One all-cells epoch, k=100", f"{history['seconds'].diff().median():.2f} s", "", "")
 
     large = synthetic_ratings(20_000_000, 1_000_000, 100_000)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        print(f"\n{fresh.submit(fit_and_recommend, large).result()}")
+    times = np.random.default_rng(0).uniform(0, 365, len(large))
+    timed = Ratings.from_arrays(large.user_codes, large.item_codes, large.values, times)
+    for job in ((large, "factors"), (large, "auto"), (timed, "auto")):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            print(fresh.submit(fit_and_recommend, *job).result())

@@ -146,7 +146,7 @@ def test_a_serving_only_file_keeps_the_lists_but_no_seen_item(blend, tmp_path):
     kept = small.model_.blend.queries(np.arange(blend.data_.n_users)).liked
     assert not kept.has(blend.data_.user_codes, blend.data_.item_codes).any()
     small.save(tmp_path / "again", serving_only=True)
-    assert all_scores(load(tmp_path / "again"), user) == all_scores(small, user)
+    assert load(tmp_path / "again").recommend(user, exclude=seen) == theirs
 
 
 def test_new_rows_reach_the_history_at_once_and_the_tables_in_time():
@@ -175,7 +175,9 @@ def listwise_problem(rng, n_users=400, width=25):
     chosen = np.argmax(np.log(truth) + rng.gumbel(size=truth.shape), axis=1)
     targets = np.eye(width, dtype=np.float32)[chosen]
     is_valid = (rng.random(targets.shape) < 0.9) | (targets > 0)
-    inputs = {n: Inputs(t, slice(0, 3), 1.0, np.zeros(3)) for n, t in zip("ab", terms, strict=True)}
+    inputs = {
+        n: Inputs(t, slice(0, 3), 1.0, np.zeros(3), True) for n, t in zip("ab", terms, strict=True)
+    }
     problem = Listwise(
         Candidates(features, targets, is_valid), inputs, constants.Strength(1, 1), Threads(1)
     )

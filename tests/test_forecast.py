@@ -1,5 +1,6 @@
 """AdaErrorTopN on logs with times."""
 
+import copy
 from dataclasses import replace
 
 import logs
@@ -64,13 +65,16 @@ def test_a_list_for_a_past_time_has_the_trend_of_then(fashion):
         assert 70 < np.median(items_of(fashion.recommend(user, time="2024-02-20"))) <= 100
         assert fashion.recommend(user, time=end) == fashion.recommend(user)
         assert fashion.recommend(user, time="2031-01-01") == fashion.recommend(user)
-        assert len(fashion.recommend(user, time="1999-01-01")) == 10
     many = fashion.recommend_many([3], time="2024-02-20")
     assert many["item"].tolist() == items_of(fashion.recommend(3, time=pd.Timestamp("2024-02-20")))
 
 
 def test_a_time_that_cannot_be_placed_is_refused(fashion, ratings, tmp_path):
-    for time, message in ((12, "must be one"), ("soon", "not clearly a date")):
+    for time, message in (
+        (12, "must be one"),
+        ("soon", "not clearly a date"),
+        ("1999-01-01", "before the training"),
+    ):
         with pytest.raises(ValueError, match=message):
             fashion.recommend(3, time=time)
     with pytest.raises(ValueError, match="fitted on data with timestamps"):
@@ -88,6 +92,35 @@ def test_partial_fit_moves_the_present():
     model = fit(read(frame[~late]))
     assert max(items_of(model.recommend("new"))) <= 170
     assert min(items_of(model.partial_fit(read(frame[late])).recommend("new"))) > 175
+
+
+def test_a_mistyped_date_does_not_move_the_present(fashion):
+    typo = copy.copy(fashion).partial_fit([(3, 20, 1, "2042-04-09")])
+    assert items_of(typo.recommend("new", 5)) == items_of(fashion.recommend("new", 5))
+
+
+def test_repeats_are_learned_where_new_items_cannot_be():
+    model = fit(read(logs.habits(n_users=12, n_items=3, n_events=600)))
+    assert "repeats" in model.signals_
+    assert len(model.recommend(3, include_seen=True)) == 3
+
+
+def test_an_item_that_all_known_users_have_is_still_offered_to_newcomers():
+    rng = np.random.default_rng(0)
+    users, items = rng.integers(150, size=4000), (120 * rng.random(4000) ** 3).astype(int)
+    model = fit(Ratings.from_arrays(users, items, None, np.arange(4000), duplicates="sum"))
+    assert all(0 in items_of(model.recommend_for([item], 10)) for item in range(1, 120))
+
+
+def test_signals_of_time_alone_need_times():
+    with pytest.raises(ValueError, match="needs timestamps"):
+        fit(logs.pairs(), signals=["trend", "repeats"])
+
+
+def test_a_serving_only_model_refuses_to_guess_at_repeats(tmp_path):
+    fit(read(logs.habits())).save(tmp_path / "small", serving_only=True)
+    with pytest.raises(ValueError, match="what users take again"):
+        load(tmp_path / "small").recommend(3, include_seen=True)
 
 
 @pytest.mark.parametrize("clock", ["dates", "days", "places", "row numbers"])

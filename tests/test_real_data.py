@@ -7,7 +7,7 @@ from surprise.model_selection import PredefinedKFold, ShuffleSplit, cross_valida
 
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings
 from adaerror_surprise.metrics import evaluate
-from adaerror_surprise.model_selection import train_test_split
+from adaerror_surprise.model_selection import TimeSplit, train_test_split
 
 
 @pytest.mark.parametrize(
@@ -43,10 +43,27 @@ def test_other_sets_beat_surprises_defaults(real_file, file):
     ("file", "measure", "least"),
     [
         ("ml-100k/ml-100k/u.data", "precision@10", 0.23),
-        ("ml-1m/ml-1m/ratings.dat", "precision@10", 0.245),
+        ("ml-1m/ml-1m/ratings.dat", "precision@10", 0.253),
         ("lastfm-2k/user_artists.dat", "ndcg@10", 0.19),
     ],
 )
 def test_top_n(real_file, file, measure, least):
     train, test = train_test_split(Ratings.from_file(real_file(file)), 0.1, random_state=0)
     assert evaluate(AdaErrorTopN(random_state=0).fit(train), test, measure)[measure] > least
+
+
+@pytest.mark.parametrize(
+    ("file", "repeats", "least"),
+    [
+        ("movietweetings-100k/ratings.dat", False, 0.11),
+        ("online-retail/online_retail.csv.gz", False, 0.115),
+        ("online-retail/online_retail.csv.gz", True, 0.335),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*rows")
+def test_the_next_period(real_file, file, repeats, least):
+    train, test = next(
+        TimeSplit(1, 0.1).split_ratings(Ratings.from_file(real_file(file), dropna=True))
+    )
+    model = AdaErrorTopN(random_state=0).fit(train)
+    assert evaluate(model, test, "ndcg@10", include_seen=repeats)["ndcg@10"] > least

@@ -47,7 +47,7 @@ class Gate(Part):
         """Return the scores for terms by view and table, and the user's and items' features."""
         gates = np.exp(np.float32(self.user_power) * features[0])
         gates *= self.of_items(np.moveaxis(features[1:], 0, -1))
-        return gates * np.tensordot(self.weights.astype(np.float32), terms)
+        return gates * np.tensordot(self.weights.astype(np.float32), terms[: len(self.weights)])
 
 
 def is_known(item_features: np.ndarray) -> np.ndarray:
@@ -110,5 +110,5 @@ class KeptScores(Part):
 
     n_positives: np.ndarray = array(np.int32, "users")
     scores: "scipy.sparse.csr_array" = sparse("users", "items")
-    # A history also lowers items. So those scores hold a lift over all others, which `offsets` undo.
+    # A history also lowers items, so those scores hold a lift over all others. Offsets undo it.
     lifts: np.ndarray = array(np.float32, "users")

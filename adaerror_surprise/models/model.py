@@ -234,6 +234,11 @@ class Model:
             return replace(catalogue, popularity=forecast.for_strangers)
         return catalogue
 
+    def lacks_habits(self) -> bool:
+        """Whether it learned that repeats matter, and was then saved without its rows."""
+        forecast = self.find(Forecast)
+        return len(self.data) == 0 and forecast is not None and forecast.repeats.is_open
+
     def knows_seen_items(self) -> bool:
         return len(self.data) > 0 or (self.remote is not None and self.remote.is_reachable())
 

@@ -12,6 +12,7 @@ from ..kernels.sparse import View
 TRENDS = slice(3, None)  # Among the items' features.
 
 _LEAST_COUNT = 1.0  # Added to a faded count before its log, so that one event is no trend.
+_EVENTS_PER_STRAY = 5_000  # The present lags by a 25th of the shortest half-life.
 _HABIT_STEPS = 30  # A half-life in the user's own events.
 _LEAST_HABIT = 0.02  # The same for a user's own events, of which one says a lot.
 
@@ -66,12 +67,12 @@ class Timeline(NamedTuple):
     def item_features(self, n_items: int, half_lives: np.ndarray) -> np.ndarray:
         """Return, for each item, logs of its users, its events per user, its age and its trends.
 
-        A trend is the item's share of recent events over its share of all. The present is the
-        latest event, so that mere waiting changes nothing.
+        A trend is the item's share of recent events over its share of all. Ages count from the
+        latest events, so that mere waiting changes nothing.
         """
         places = self.events.entries()[1]
         items, ages = self.events.items.take(places), self.times.take(places)
-        ages = (ages.max(initial=-np.inf) - ages).astype(np.float32)
+        ages = (present_of(ages) - ages).clip(0).astype(np.float32)
         n_events = ordering.count_by(items, n_items) + _LEAST_COUNT
         n_users = ordering.count_by(items[self.is_first.take(places)], n_items) + _LEAST_COUNT
         features = [n_users]
@@ -104,3 +105,11 @@ class Timeline(NamedTuple):
         indptr = np.searchsorted(rows[firsts], np.arange(n_rows + 1)).astype(np.int32)
         pairs = View.of(indptr, self.events.items.take(places[firsts]))
         return pairs, np.log(np.array(features, np.float32).T)
+
+
+def present_of(times: np.ndarray) -> float:
+    """Return the time of the latest events but for a few, so that a mistyped date moves nothing."""
+    if len(times) == 0:
+        return -np.inf
+    n_passed = min(len(times) // 100, 2 + len(times) // _EVENTS_PER_STRAY)
+    return float(np.partition(times, -1 - n_passed)[-1 - n_passed])

@@ -24,7 +24,12 @@ def read_time(time: Any, train: Ratings) -> float:
     """Return a date, or a number in the data's unit, as the number that the model keeps."""
     if (times := train.log.timestamps) is None:
         raise ValueError("time= needs a model that was fitted on data with timestamps.")
-    return float(as_numbers(moment_on(times, "time", time)))
+    moment = moment_on(times, "time", time)
+    if len(times) and moment < times.min():
+        raise ValueError(
+            f"time={time!r} is before the training data, which starts at {times.min()}."
+        )
+    return float(as_numbers(moment))
 
 
 def excluded_items(train: Ratings, candidates: Items, exclude: Items) -> np.ndarray | None:

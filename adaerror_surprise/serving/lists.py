@@ -47,6 +47,11 @@ class Rules(NamedTuple):
                 "A serving-only model does not know what users have seen, and would list it. Give "
                 "their items as exclude=, or include_seen=True."
             )
+        if self.include_seen and model.lacks_habits() and users.max(initial=UNKNOWN) >= 0:
+            raise ValueError(
+                "A serving-only model does not know what users take again. Give their history to "
+                "recommend_for, or save the whole model."
+            )
 
 
 def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.times import as_numbers
 from ...kernels import ordering
 from ...kernels.sparse import View
 from ...models import Factors, Forecast, Gate, Mixture, Model, Neighbours, Part, Sequence
 from ...models.mixture import count_features
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
+from ...models.timeline import present_of
 from ...threads import Threads
 from ..fit import Fit
 from . import constants
@@ -24,6 +24,8 @@ from .weighing import Weighing
 
 
 def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> None:
+    if fit.data.log.timestamps is None and not settings.allowed_signals & set(TIMELESS_SIGNALS):
+        raise ValueError(f"signals={settings.signals!r} needs timestamps, and the data has none.")
     fit.train(learner := ImplicitLearner(fit, confidences, settings))
     if not settings.blends:
         return
@@ -74,9 +76,8 @@ def refreshed(model: Model, threads: Threads) -> list[Part]:
     if (old := model.find(Neighbours)) and model.rows.likes.sum() > growth * old.n_fitted:
         parts.append(_neighbours(model, model.rows.likes, threads))
     if forecast := model.find(Forecast):
-        assert model.data.log.timestamps is not None
         features = model.rows.timeline.item_features(n_items, forecast.trend_lives)
-        now = float(as_numbers(model.data.log.timestamps.max()))
+        now = present_of(model.rows.timeline.times)
         parts.append(replace(forecast, item_features=features, now=now))
     if (last := model.find(Sequence)) and len(model.rows.timeline.times) > growth * last.n_fitted:
         parts.append(fit_sequence(model.rows.timeline.events, n_items, threads))

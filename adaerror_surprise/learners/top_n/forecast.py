@@ -8,12 +8,11 @@ from dataclasses import fields
 import numpy as np
 
 from ...data import Log, Ratings
-from ...data.times import as_numbers
 from ...kernels.sparse import View
 from ...models import Forecast, Gate, Model
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
-from ...models.timeline import Timeline
+from ...models.timeline import Timeline, present_of
 from ..fit import Fit
 from . import constants
 from .implicit import ImplicitLearner
@@ -49,7 +48,9 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
             timeline, rehearsal.cuts, trend_lives, data.n_items, fit.threads
         )
     weighing = Weighing(trial, sources, fit.rng, trend)
-    gates = weighing.signals(names or ["popularity"], constants.FORECAST_STRENGTH)
+    # For the next item, the differences between the sequence's tables are worth 2%.
+    subtracting = ["sequence"] if settings.horizon == "next" else []
+    gates = weighing.signals(names or ["popularity"], constants.FORECAST_STRENGTH, subtracting)
     repeats = weighing.repeats(gates, rehearsal.half_lives) if "repeats" in allowed else closed
     if not (weighing.has_evidence or repeats.is_open):
         return None
@@ -61,7 +62,7 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
         strangers=strangers,
         trend_lives=trend_lives,
         habit_lives=rehearsal.half_lives,
-        now=float(as_numbers(data.log.timestamps.max())),
+        now=present_of(model.rows.timeline.times),
     )
 
 

@@ -36,6 +36,7 @@ class Inputs(NamedTuple):
     features: slice  # Those that its gate takes.
     weight: float  # Of all its terms together, once each has a typical size of 1.
     slopes: np.ndarray
+    may_subtract: bool = False  # Whether a term's weight may be negative.
 
 
 def say_of(n_targets: np.ndarray) -> np.ndarray:
@@ -95,6 +96,9 @@ class Listwise:
             own = slice(first, first + count), slice(first + count, len(prior))
             self._places[name] = _Place(slice(n_terms, n_terms + count), each.features, *own)
             n_terms += count
+        self._least = np.full(len(prior), -np.inf)
+        for name, place in self._places.items():
+            self._least[place.weights] = -np.inf if inputs[name].may_subtract else 0
         self._prior, self._precision = np.array(prior), self._holding(len(prior), strength)
 
     def _holding(self, size: int, strength: Strength) -> np.ndarray:
@@ -158,7 +162,10 @@ class Listwise:
         for _ in range(most_steps):
             away = parameters - self._prior
             system = curvature + 2 * precision + damping * self._n_targets * np.eye(len(away)) / 10
-            step = np.linalg.solve(system, -gradient - 2 * precision @ away)
+            descent, step = -gradient - 2 * precision @ away, np.zeros(len(away))
+            free = (parameters > self._least) | (descent > 0)
+            step[free] = np.linalg.solve(system[np.ix_(free, free)], descent[free])
+            step = np.maximum(step, self._least - parameters)
             measures = self._measure(parameters + step, names)
             gain = loss - measures[0] - (2 * away + step) @ precision @ step
             if not gain > 0:

@@ -1,5 +1,7 @@
 """From a trial to gates: which candidates are ranked, and what is assumed before any evidence."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ...kernels.sparse import View
@@ -10,6 +12,8 @@ from .constants import Strength
 from .listwise import Candidates, Inputs, Listwise, say_of
 from .trial import Sources, Trial
 
+_LEAST_WEIGHT = 0.01  # Of the other signals against a habit: they still order the unseen items.
+
 
 class Weighing:
     """The users of a trial who have a history, with their unseen candidates."""
@@ -19,7 +23,8 @@ class Weighing:
     ) -> None:
         """The `trend` is what the slopes on time are expected to be."""
         self._slopes = np.zeros(trial.item_features.shape[1])
-        self._slopes[1:] = 0 if trend is None else trend.slopes[1:]
+        # Not those on counts: the trend also learned that an item which all have finds no takers.
+        self._slopes[TRENDS] = 0 if trend is None else trend.slopes[TRENDS]
         self._popular = np.ones(1) if trend is None else 2 * trend.slopes
         self._popularity = trial.item_features @ self._popular.astype(np.float32)
         self._trial, self._sources = trial.take(np.flatnonzero(trial.query.n_positives)), sources
@@ -28,8 +33,14 @@ class Weighing:
         self._useful = np.flatnonzero(self._hits.any(axis=1))
         self.has_evidence = len(self._useful) >= constants.FEWEST_HITS
 
-    def signals(self, names: list[str], strength: Strength) -> dict[str, Gate]:
-        """Return the gates of those signals that help to find unseen items."""
+    def signals(
+        self, names: list[str], strength: Strength, subtracting: Collection[str] = ()
+    ) -> dict[str, Gate]:
+        """Return the gates of those signals that help to find unseen items.
+
+        Only the `subtracting` may have negative weights. Those can turn upside down an item that
+        was never a candidate, such as one that all known users have.
+        """
         if not self.has_evidence:
             return self._untried(names)
         trial, items = self._trial.take(self._useful), self._items[self._useful]
@@ -39,14 +50,20 @@ class Weighing:
         candidates = Candidates(trial.features(items), hits, self._is_valid[self._useful])
         terms, n_features = self._sources.terms(trial.query, items), len(candidates.features)
         slopes = np.append(0, self._slopes)
-        inputs = {name: Inputs(terms[name], slice(0, n_features), 1.0, slopes) for name in names}
+        inputs = {
+            name: Inputs(terms[name], slice(0, n_features), 1.0, slopes, name in subtracting)
+            for name in names
+        }
         if "popularity" in names:  # It has no power of the history: the others' are against it.
             # A trend is over the item's count, so each unit of it needs one of that back.
             power = constants.POPULARITY_POWER + self._slopes[TRENDS].sum()
             prior = constants.POPULARITY_WEIGHT, np.append(power, self._slopes[1:])
             inputs["popularity"] = Inputs(terms["popularity"], slice(1, n_features), *prior)
         optional = [name for name in names if name != "popularity"]
-        return Listwise(candidates, inputs, strength, self._sources.threads).gates(optional)
+        gates = Listwise(candidates, inputs, strength, self._sources.threads).gates(optional)
+        return {name: gate for name, gate in gates.items() if gate.weights.any()} or self._untried(
+            names
+        )
 
     def _untried(self, names: list[str]) -> dict[str, Gate]:
         """Factors and neighbours both estimate a chance, so add them. Popularity breaks ties."""
@@ -93,8 +110,8 @@ class Weighing:
         problem = Listwise(candidates, inputs, constants.MIXTURE_STRENGTH, threads)
         problem.narrow(constants.HABIT_FINALISTS)
         found = problem.gates()
-        found["own"].weights /= abs(found["others"].weights.item()) or 1
-        return found["own"]
+        found["own"].weights /= max(found["others"].weights.item(), _LEAST_WEIGHT)
+        return found["own"] if found["own"].weights.any() else Gate.closed()
 
     def _scores(self, gates: dict[str, Gate], items: np.ndarray) -> np.ndarray:
         features, terms = self._trial.features(items), self._sources.terms(self._trial.query, items)
