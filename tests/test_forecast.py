@@ -59,6 +59,13 @@ def test_lists_follow_the_trend_for_known_and_unknown_users(fashion):
         assert min(items_of(listed)) > 175
 
 
+def test_the_trend_is_learned_although_nobody_comes_back():
+    frame = logs.fashions()
+    model = fit(read(frame.assign(user=frame.index // 4)))
+    for listed in (model.recommend("new"), model.recommend_for([190])):
+        assert min(items_of(listed)) > 170
+
+
 def test_a_list_for_a_past_time_has_the_trend_of_then(fashion):
     end = fashion.data_.timestamps.max()
     for user in (3, "new"):

@@ -87,6 +87,7 @@ FEWEST_HITS = 10  # Bound: users with a held-out item among those, below which n
 SHORT_SHARE, SHORT_LENGTH = 0.15, 10  # Tuned: of users, shown with at most so many positives.
 SAY_POWER = 0.3  # Tuned: each held-out item counts as its user's number of them to minus this.
 LINK, LINK_STRENGTH = (0.7, 1.5), 10.0  # Tuned: the logs of the loss's a and c.
+LOGIT_POWER = 2  # About a: an item's chance goes with its score to this power.
 LEAST_GAIN = 0.002  # Tuned: in the loss for each held-out item, below which a signal is dropped.
 MIXTURE_STRENGTH, FORECAST_STRENGTH = Strength(1, 2), Strength(3, 5, 100, 0.1)  # Tuned.
 POPULARITY_WEIGHT = 0.3  # Tuned: before any evidence, where each personal signal has 1.

@@ -52,7 +52,8 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     subtracting = ["sequence"] if settings.horizon == "next" else []
     gates = weighing.signals(names or ["popularity"], constants.FORECAST_STRENGTH, subtracting)
     repeats = weighing.repeats(gates, rehearsal.half_lives) if "repeats" in allowed else closed
-    if not (weighing.has_evidence or repeats.is_open):
+    has_trend = trend is not None and len(rehearsal.users) >= constants.FEWEST_HITS
+    if not (weighing.has_evidence or repeats.is_open or has_trend):
         return None
     return Forecast(
         item_features=model.rows.timeline.item_features(data.n_items, trend_lives),

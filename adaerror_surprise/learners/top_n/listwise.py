@@ -17,7 +17,9 @@ from .constants import Strength
 
 _CELLS_AT_ONCE = 1 << 14  # Their derivatives stay in cache.
 _MOST_STEPS, _TRIAL_STEPS = 30, 4
+_FIRST_DAMPING = 1e-3  # For each held-out item.
 _ENOUGH = 3e-4  # A step that gains less than this, for each held-out item, is the last.
+_N_COUNTS = 2  # The features begin with the user's count and the item's. The rest are of time.
 _OUT_OF_THE_RUNNING = -1e4
 
 
@@ -103,17 +105,15 @@ class Listwise:
 
     def _holding(self, size: int, strength: Strength) -> np.ndarray:
         """Return the matrix of the quadratic penalty on leaving the prior."""
-        diagonal, of_items = np.full(size, strength.weights, float), []
+        diagonal, on_time = np.full(size, strength.weights, float), []
         diagonal[: len(constants.LINK)] = constants.LINK_STRENGTH
         for place in self._places.values():
             diagonal[place.slopes] = strength.slopes
-            if place.features.stop > 2:
-                of_items.append(
-                    np.arange(place.slopes.stop - place.features.stop + 2, place.slopes.stop)
-                )
-        diagonal[np.array(of_items, int)] += strength.trends * self._n_targets
+            if (n_on_time := place.features.stop - _N_COUNTS) > 0:
+                on_time.append(np.arange(place.slopes.stop - n_on_time, place.slopes.stop))
+        diagonal[np.array(on_time, int)] += strength.trends * self._n_targets
         precision = np.diag(diagonal)
-        for alike in np.transpose(of_items):
+        for alike in np.transpose(on_time):
             precision[np.ix_(alike, alike)] += strength.ties * (np.eye(len(alike)) - 1 / len(alike))
         return precision
 
@@ -156,12 +156,12 @@ class Listwise:
     def _descend(
         self, parameters: np.ndarray, names: list[str], most_steps: int
     ) -> tuple[np.ndarray, float]:
-        """Take Gauss-Newton steps, and return the parameters and their loss without the prior's."""
+        """Take damped Gauss-Newton steps. Return the parameters, and their loss without penalty."""
         loss, gradient, curvature = self._measure(parameters, names)
-        precision, damping = self._precision, 0.01
+        precision, damping = self._precision, _FIRST_DAMPING * self._n_targets
         for _ in range(most_steps):
             away = parameters - self._prior
-            system = curvature + 2 * precision + damping * self._n_targets * np.eye(len(away)) / 10
+            system = curvature + 2 * precision + damping * np.eye(len(away))
             descent, step = -gradient - 2 * precision @ away, np.zeros(len(away))
             free = (parameters > self._least) | (descent > 0)
             step[free] = np.linalg.solve(system[np.ix_(free, free)], descent[free])
@@ -184,7 +184,7 @@ class Listwise:
         results = {}
 
         def measure(n: int) -> None:
-            with np.errstate(all="ignore"):  # A step that overflows gains nothing, and is halved.
+            with np.errstate(all="ignore"):  # A step that overflows gains nothing, and is damped.
                 results[n] = self._measure_block(self._blocks[n], parameters.astype("f4"), names)
 
         self._threads.each(measure, range(len(self._blocks)))

@@ -32,8 +32,7 @@ def fit_trends(
     pasts = [*map(timeline.until, cuts), timeline]
     periods = [_period(*pair, half_lives, n_items) for pair in itertools.pairwise(pasts)]
     features, of_new, of_known, is_valid = (np.stack(p, -2) for p in zip(*periods, strict=True))
-    # The loss's logits are about twice the log of the score.
-    slopes = _prior_slopes(len(features) - 1) / 2
+    slopes = _prior_slopes(len(features) - 1) / constants.LOGIT_POWER
     ones = np.ones((1, 1, *is_valid.shape), np.float32)
     inputs = {"all": Inputs(ones, slice(1, len(features)), 1.0, slopes)}
 

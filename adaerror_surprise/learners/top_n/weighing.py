@@ -25,7 +25,7 @@ class Weighing:
         self._slopes = np.zeros(trial.item_features.shape[1])
         # Not those on counts: the trend also learned that an item which all have finds no takers.
         self._slopes[TRENDS] = 0 if trend is None else trend.slopes[TRENDS]
-        self._popular = np.ones(1) if trend is None else 2 * trend.slopes
+        self._popular = np.ones(1) if trend is None else constants.LOGIT_POWER * trend.slopes
         self._popularity = trial.item_features @ self._popular.astype(np.float32)
         self._trial, self._sources = trial.take(np.flatnonzero(trial.query.n_positives)), sources
         self._items, self._is_valid = sources.candidates(self._trial, self._popularity, rng)
@@ -61,13 +61,12 @@ class Weighing:
             inputs["popularity"] = Inputs(terms["popularity"], slice(1, n_features), *prior)
         optional = [name for name in names if name != "popularity"]
         gates = Listwise(candidates, inputs, strength, self._sources.threads).gates(optional)
-        return {name: gate for name, gate in gates.items() if gate.weights.any()} or self._untried(
-            names
-        )
+        used = {name: gate for name, gate in gates.items() if gate.weights.any()}
+        return used or self._untried(names)
 
     def _untried(self, names: list[str]) -> dict[str, Gate]:
         """Factors and neighbours both estimate a chance, so add them. Popularity breaks ties."""
-        popular, level = self._popular, 0 * self._popular
+        popular, level = self._popular, constants.LOGIT_POWER * self._slopes
         least = constants.TIE_BREAK / np.exp(self._popularity.max(), dtype=float)
         known = {
             "popularity": (np.array([[least]]), popular),
@@ -90,10 +89,8 @@ class Weighing:
         scores = np.where(self._is_valid, self._scores(gates, self._items), -np.inf)
         best = np.argsort(-scores, axis=1, kind="stable")[:, : constants.UNSEEN_RIVALS]
         rivals, are_rivals = (np.take_along_axis(a, best, 1) for a in (self._items, self._is_valid))
-        items, is_valid = (
-            np.hstack([pairs.items.take(places), rivals]),
-            np.hstack([is_own, are_rivals]),
-        )
+        items = np.hstack([pairs.items.take(places), rivals])
+        is_valid = np.hstack([is_own, are_rivals])
         hits = (trial.targets.contains(items) & is_valid) * say_of(trial.targets.lengths)[:, None]
 
         features, others = trial.features(items), self._scores(gates, items)
