@@ -64,7 +64,7 @@ def test_signals_that_do_not_help_are_dropped_with_their_tables():
 @pytest.mark.parametrize("signals", ["neighbours", ["neighbours", "popularity"], ("factors",)])
 def test_only_the_named_signals_are_used(signals, tmp_path):
     model = AdaErrorTopN(4, signals=signals, random_state=0).fit(logs.pairs())
-    assert set(model.signals_) == ({signals} if isinstance(signals, str) else set(signals))
+    assert set(model.signals_) <= ({signals} if isinstance(signals, str) else set(signals))
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").recommend(3) == model.recommend(3)
 

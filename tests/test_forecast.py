@@ -143,7 +143,7 @@ def test_the_next_item_follows_the_last_on_any_clock(clock):
         frame = frame[frame["time"] < 5 + frame["user"] % 8]
     model = fit(read(frame), horizon="next")
     assert "sequence" in model.signals_
-    assert ("trend" in model.signals_) == (clock != "places")
+    assert (len(model.model_.mixture.trend_lives) == 0) == (clock == "places")
     for visit in ([80, 20, 50], [50, 80, 20], [20, "unknown", 50, 20]):
         n = 2 if clock == "days" else 1  # There, two steps share a time.
         assert visit[-1] + 1 in items_of(model.recommend_for(visit, n))
