@@ -9,7 +9,7 @@ import numpy as np
 from adaerror_surprise import AdaErrorTopN, Ratings
 from adaerror_surprise.baselines import BuyAgain, Popular, Trending
 from adaerror_surprise.data.times import as_numbers
-from adaerror_surprise.learners.top_n.settings import SIGNALS, TIMELESS_SIGNALS
+from adaerror_surprise.learners.top_n.settings import SIGNALS
 from adaerror_surprise.metrics import ndcg_at
 
 from .common import available, header, load, row, seconds
@@ -19,7 +19,6 @@ FILMS = ("movietweetings", "ml-100k", "ml-latest-small")
 OTHER_CUTS = (0.53, 0.63, 0.73, 0.83)  # No constant was chosen at these.
 OURS = {
     "Default": "auto",
-    "No times": TIMELESS_SIGNALS,
     **{
         f"No {name}": [s for s in SIGNALS if s != name] for name in ("trend", "sequence", "repeats")
     },
@@ -30,6 +29,10 @@ DAY = 86_400
 
 def times_of(data: Ratings) -> np.ndarray:
     return as_numbers(data.log.timestamps)
+
+
+def without_times(data: Ratings) -> Ratings:
+    return replace(data, log=replace(data.log, timestamps=None))
 
 
 def cut_at(data: Ratings, share: float) -> tuple[Ratings, Ratings]:
@@ -53,10 +56,11 @@ def targets(name: str) -> dict[str, bool]:
 
 
 def last_tenth(names: list[str]) -> None:
-    header("Data", "Targets", "Best rule", *OURS)
+    header("Data", "Targets", "Best rule", *OURS, "No times")
     for name in names:
         train, test = cut_at(load(name), 0.9)
         models = [AdaErrorTopN(signals=s, random_state=0).fit(train) for s in OURS.values()]
+        models.append(AdaErrorTopN(random_state=0).fit(without_times(train)))
         for label, repeats in targets(name).items():
             scores = (ndcg_at(model, test, include_seen=repeats) for model in models)
             row(name, label, best_rule(train, test, repeats), *scores)
@@ -91,7 +95,7 @@ def daily_updates(names: list[str]) -> None:
             scores.append(
                 [[ndcg_at(m, test, include_seen=r) for m in (model, refit)] for r in both]
             )
-        plain = replace(data, log=replace(data.log, timestamps=None))
+        plain = without_times(data)
         fits = seconds(
             *(partial(AdaErrorTopN(random_state=0).fit, d) for d in (data, plain)), repeats=1
         )

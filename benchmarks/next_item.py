@@ -10,7 +10,7 @@ from adaerror_surprise import AdaErrorTopN, Ratings
 from adaerror_surprise.metrics import evaluate
 from adaerror_surprise.model_selection import LeaveLastOut
 
-from .by_time import OURS
+from .by_time import OURS, without_times
 from .common import available, duration, header, load, row, timed
 
 MEASURES = ["hit_rate@10", "ndcg@10"]
@@ -50,9 +50,12 @@ def main() -> None:
         header("Data", "Model", *MEASURES, "Fit")
         for name in available(LONGEST):
             train, test = next(LeaveLastOut().split_ratings(load(name)))
-            for label in ("Default", "No times", "No sequence", "No factors"):
-                model = AdaErrorTopN(signals=OURS[label], horizon="next", random_state=0)
-                time = timed(partial(model.fit, train))[1]
+            for label in ("Default", "No sequence", "No factors", "No times"):
+                model = AdaErrorTopN(
+                    signals=OURS.get(label, "auto"), horizon="next", random_state=0
+                )
+                data = without_times(train) if label == "No times" else train
+                time = timed(partial(model.fit, data))[1]
                 row(name, label, *evaluate(model, test, MEASURES).values(), duration(time))
             row(
                 name,

@@ -96,6 +96,15 @@ def test_with_nothing_held_out_the_signals_are_simply_added():
     assert model.recommend_for([10], 1)[0][0] == 11
 
 
+def test_without_times_own_items_come_first_by_their_counts():
+    frame = logs.habits()[["user", "item"]]
+    model = AdaErrorTopN(8, random_state=0).fit(Ratings.from_frame(frame, duplicates="sum"))
+    counts = frame["item"][frame["user"] == 3].value_counts()
+    listed = [item for item, _ in model.recommend(3, 4, include_seen=True)]
+    assert counts[listed].tolist() == counts.tolist()[:4]
+    assert model.recommend_for({7: 1, 250: 9}, 1, include_seen=True)[0][0] == 250
+
+
 def test_lists_pairs_and_percentiles_agree(blend):
     items, many = blend.data_.items.ids.tolist(), blend.recommend_many(n=5)
     for user in blend.data_.users.ids[::97].tolist():

@@ -29,7 +29,7 @@ class Query(NamedTuple):
 
     pu: np.ndarray
     n_positives: np.ndarray
-    liked: View  # Their distinct positives.
+    liked: View  # Their distinct positives, perhaps with weights.
     timeline: Timeline | None = None
     now: np.ndarray | float = 0.0
     # A serving-only model has no histories, and `liked` holds its `KeptScores`.
@@ -42,7 +42,7 @@ class Query(NamedTuple):
 
     def view(self, decay: float) -> View:
         if decay == 1:
-            return self.liked
+            return View(*self.liked[:3])
         assert self.timeline is not None
         return View(*self.timeline.events[:3], None, decay)
 
@@ -82,6 +82,8 @@ class ItemSide:
         ]
         if with_seen and isinstance(self.mixture, Forecast) and self.mixture.repeats.is_open:
             terms.append(self._repeats(query, self.mixture.repeats, self.mixture.habit_lives))
+        if with_seen and (weight := self.mixture.own_weight):
+            terms.append(Term(query.liked, np.full(len(query.pu), weight, "f4"), self.identity))
         return terms
 
     def _repeats(self, query: Query, gate: Gate, half_lives: np.ndarray) -> Term:
@@ -149,10 +151,10 @@ class GatedBlend:
         self, solved: Iterable[Part], history: History, visit: np.ndarray
     ) -> "GatedBlend":
         """Return the blend in which user 0 has this history, whose events are `visit`."""
-        liked = history.items[history.values > 0]
+        items, weights = (column[history.values > 0] for column in history)
+        liked = View.of(np.array([0, len(items)], np.int32), items, weights.astype(np.float32))
         (pu,) = (part.pu for part in solved if isinstance(part, Factors))
-        timeline = Timeline.of_visit(visit, 0.0)
-        query = Query(pu, np.array([len(liked)]), Timeline.of_visit(liked, 0.0).events, timeline)
+        query = Query(pu, liked.lengths, liked, Timeline.of_visit(visit, 0.0))
         return GatedBlend(self.items, lambda _: query, None, self.with_seen)
 
 

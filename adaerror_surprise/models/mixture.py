@@ -68,6 +68,7 @@ class Mixture(Part):
     popularity: Gate = inner(Gate)
     factors: Gate = inner(Gate)
     neighbours: Gate = inner(Gate)
+    own_weight: float = array(np.float64)  # Times a positive's weight, added to its own item.
     n_fitted: int = array(np.int64)  # The events that the data had when they were learned.
 
     def gates(self) -> Iterator[tuple[str, Gate]]:

@@ -23,7 +23,21 @@ class Rows:
 
     @cached_property
     def liked(self) -> View:
-        return self.by_user(self.likes)
+        """Each user's positives, with their weights if those differ."""
+        if not self.has_counts:
+            return self.by_user(self.likes)
+        assert self.positives is not None
+        data, rows = self.data, np.flatnonzero(self.likes).astype(np.int32)
+        indptr, rows = ordering.group_by(data.user_codes.take(rows), rows, data.n_users)
+        weights = self.positives.weights(data.values.take(rows))
+        return View.of(indptr, data.item_codes.take(rows), weights)
+
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether some positives weigh more than others."""
+        if self.positives is None or not self.positives.are_counts:
+            return False
+        return bool(np.ptp(self._of(self.data.values, self.likes)) > 0)
 
     @cached_property
     def item_counts(self) -> np.ndarray:

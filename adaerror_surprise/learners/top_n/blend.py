@@ -41,7 +41,14 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
     del weighing, sources, qi
     gates = dict.fromkeys(TIMELESS_SIGNALS, Gate.closed()) | gates
     gates["factors"].weights *= constants.FACTOR_FAVOUR
-    mixture = Mixture(count_features(model.item_counts), **gates, n_fitted=len(fit.data.log))
+    # With no times to learn habits from, counts still say what a user takes again.
+    has_habits = model.rows.has_counts and "repeats" in settings.allowed_signals
+    mixture = Mixture(
+        count_features(model.item_counts),
+        **gates,
+        own_weight=constants.OWN_WEIGHT * has_habits,
+        n_fitted=len(fit.data.log),
+    )
     fit.parts.append(mixture)
 
     forecast = learn_forecast(fit, model, settings)

@@ -63,7 +63,7 @@ MOST_TABLE_ITEMS = 200_000  # Bound: rarer items are left to the factors.
 NEGLIGIBLE_SHARE = (
     0.003  # Bound: held-out share × the signal's, below which it is not fitted again.
 )
-STALE_SHARE = 0.1  # Bound: after this growth of the data, `partial_fit` fits them again.
+STALE_SHARE = 0.05  # Tuned: after this growth of the data, `partial_fit` fits them again.
 
 # Neighbours
 LONGEST_HISTORY = 500  # Bound: a user costs at most this much for each of their positives.
@@ -96,6 +96,7 @@ POPULARITY_POWER = 0.3  # Tuned: and its power of an item's count.
 # future does. That flatters the neighbours, so the factors' weight is raised by this.
 FACTOR_FAVOUR = 1.15
 OUTGROWN = 1.5  # Bound: times the events that they were learned on, `partial_fit` fits afresh.
+OWN_WEIGHT = 30.0  # Bound: well above other scores, so that own items come first, by their counts.
 TIE_BREAK = 0.01  # Bound: the most that popularity adds where nothing could be learned.
 
 # The forecast

@@ -58,6 +58,7 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     return Forecast(
         item_features=model.rows.timeline.item_features(data.n_items, trend_lives),
         **{name: gates.get(name, closed) for name in (*TIMELESS_SIGNALS, "sequence")},
+        own_weight=0.0,
         n_fitted=len(data.log),
         repeats=repeats,
         strangers=strangers,
