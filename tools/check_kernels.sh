@@ -10,7 +10,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -C "$work" -x
 cd "$work"
-tests=(-m pytest -q tests/test_{kernels,shortlist,training,ranking_baselines,rating_baselines}.py -k "not BiVAE")
+tests=(-m pytest -q tests/test_{kernels,tables,shortlist,training,ranking_baselines,rating_baselines}.py -k "not BiVAE")
 
 case "${1:-}" in
   clang)
@@ -48,7 +48,7 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], se
     done
     PYTHONHOME=$work/arm/usr PYTHONPATH=arm/packages LD_LIBRARY_PATH=$work/arm/usr/lib/aarch64-linux-gnu:$work/arm/lib/aarch64-linux-gnu \
       qemu-aarch64 -cpu cortex-a72 -L arm "arm/usr/bin/python$version" "${tests[@]:0:3}" \
-      tests/test_{kernels,shortlist,ranking_baselines}.py -k "not (BiVAE or invented or pytorch or defaults)"  # No subprocesses.
+      tests/test_{kernels,tables,shortlist,ranking_baselines}.py -k "not (BiVAE or invented or pytorch or defaults)"  # No subprocesses.
     ;;
   *)
     echo "Give clang, sanitize, avx512 or arm." >&2

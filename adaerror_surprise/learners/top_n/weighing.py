@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernels.sparse import View
 from ...models import Gate
+from ...models.mixture import is_known
 from ...models.timeline import TRENDS
 from . import constants
 from .constants import Strength
@@ -27,7 +28,9 @@ class Weighing:
         self._slopes[TRENDS] = 0 if trend is None else trend.slopes[TRENDS]
         self._popular = np.ones(1) if trend is None else constants.LOGIT_POWER * trend.slopes
         self._popularity = trial.item_features @ self._popular.astype(np.float32)
-        self._trial, self._sources = trial.take(np.flatnonzero(trial.query.n_positives)), sources
+        can_hit = is_known(trial.item_features)[trial.targets.cells()[1]].any()
+        users = np.flatnonzero(trial.query.n_positives * can_hit)
+        self._trial, self._sources = trial.take(users), sources
         self._items, self._is_valid = sources.candidates(self._trial, self._popularity, rng)
         self._hits = self._trial.targets.contains(self._items) & self._is_valid
         self._useful = np.flatnonzero(self._hits.any(axis=1))
