@@ -154,7 +154,7 @@ class GatedBlend:
         items, weights = (column[history.values > 0] for column in history)
         liked = View.of(np.array([0, len(items)], np.int32), items, weights.astype(np.float32))
         (pu,) = (part.pu for part in solved if isinstance(part, Factors))
-        query = Query(pu, liked.lengths, liked, Timeline.of_visit(visit, 0.0))
+        query = Query(pu, liked.lengths, liked, Timeline.of_visit(visit))
         return GatedBlend(self.items, lambda _: query, None, self.with_seen)
 
 

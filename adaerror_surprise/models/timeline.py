@@ -38,10 +38,10 @@ class Timeline(NamedTuple):
         return cls(View.of(indptr, items), times, is_first)
 
     @classmethod
-    def of_visit(cls, items: np.ndarray, now: float) -> Self:
-        """One history, all of which has just happened."""
+    def of_visit(cls, items: np.ndarray) -> Self:
+        """One history, all of which happened at time 0, a query's default present."""
         events = View.of(np.array([0, len(items)], np.int32), items)
-        return cls(events, np.full(len(items), now), np.ones(len(items), bool))
+        return cls(events, np.zeros(len(items)), np.ones(len(items), bool))
 
     def take(self, users: np.ndarray | slice) -> "Timeline":
         return Timeline(self.events.take(users), self.times, self.is_first)

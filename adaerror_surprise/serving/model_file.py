@@ -30,7 +30,7 @@ def state_of(model: Model, serving_only: bool = False) -> State:
         shares = (model.item_counts / model.data.n_users).astype(np.float32)
         fallback = Fallback(shares, model.catalogue.is_cold)
         parts = [part for part in parts if not isinstance(part, Noise | Fallback)] + [fallback]
-        if isinstance(model.blend, GatedBlend) and len(model.data):
+        if len(model.data) and isinstance(model.blend, GatedBlend):
             parts.append(kept_scores(model, model.blend))
     header, arrays = stored.packed(model.data, with_rows=not serving_only)
     header |= {"version": persistence.VERSION, "history": model.history.to_dict("list")}

@@ -13,8 +13,8 @@ from . import constants
 
 def fit_sequence(histories: View, n_items: int, threads: Threads) -> Sequence:
     """Take each user's items, oldest first."""
-    users, places = histories.entries()
-    items, n_events = histories.items.take(places), len(places)
+    users, items = histories.cells()
+    n_events = len(items)
     head = Head(ordering.count_by(items, n_items), constants.MOST_TABLE_ITEMS)
     items = head.places.take(items)
     users, items = users[items >= 0], items[items >= 0]
