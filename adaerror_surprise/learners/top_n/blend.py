@@ -77,12 +77,13 @@ def is_outgrown(model: Model) -> bool:
 def refreshed(model: Model, threads: Threads) -> list[Part]:
     """Return the parts that new rows have outdated. The gates stay as they were fitted."""
     parts: list[Part] = []
-    n_items, growth = model.data.n_items, 1 + constants.STALE_SHARE
+    n_items, forecast = model.data.n_items, model.find(Forecast)
+    growth = 1 + (constants.STALE_IN_FORECAST if forecast else constants.STALE_SHARE)
     if mixture := model.find(Mixture):
         parts.append(replace(mixture, item_features=count_features(model.item_counts)))
     if (old := model.find(Neighbours)) and model.rows.likes.sum() > growth * old.n_fitted:
         parts.append(_neighbours(model, model.rows.likes, threads))
-    if forecast := model.find(Forecast):
+    if forecast:
         features = model.rows.timeline.item_features(n_items, forecast.trend_lives)
         now = present_of(model.rows.timeline.times)
         parts.append(replace(forecast, item_features=features, now=now))

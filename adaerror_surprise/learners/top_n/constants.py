@@ -64,6 +64,7 @@ NEGLIGIBLE_SHARE = (
     0.003  # Bound: held-out share × the signal's, below which it is not fitted again.
 )
 STALE_SHARE = 0.05  # Tuned: after this growth of the data, `partial_fit` fits them again.
+STALE_IN_FORECAST = 0.003  # Tuned: the same with times, where the newest items matter most.
 
 # Neighbours
 LONGEST_HISTORY = 500  # Bound: a user costs at most this much for each of their positives.
