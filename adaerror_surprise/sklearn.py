@@ -27,11 +27,14 @@ __all__ = ["AdaErrorRanker", "AdaErrorRegressor"]
 class _Adapter(BaseEstimator):
     user_col: Hashable
     item_col: Hashable
+    time_col: Hashable
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the model's `predict_many` for each row's user and item."""
         check_is_fitted(self)
-        return self.model_.predict_many(*self._ids(X, reset=False))
+        users, items, times = self._columns(X, reset=False)
+        is_timed = isinstance(self.model_, AdaErrorSVD)
+        return self.model_.predict_many(users, items, times=times if is_timed else None)
 
     def recommend(
         self, user: Hashable, n: int = 10, **options: Any
@@ -48,13 +51,13 @@ class _Adapter(BaseEstimator):
         return self
 
     def _ratings(self, X: Any, y: Any, reset: bool, kind: str | None = None) -> Ratings:
-        users, items = self._ids(X, reset)
+        users, items, times = self._columns(X, reset)
         if y is not None:
             kind = kind or kind_of(getattr(y, "name", None))
             y = column_or_1d(check_array(y, ensure_2d=False, input_name="y"), warn=True)
-        return Ratings.from_arrays(users, items, y, kind=kind, duplicates="keep")
+        return Ratings.from_arrays(users, items, y, times, kind=kind, duplicates="keep")
 
-    def _ids(self, X: Any, reset: bool) -> list[Any]:
+    def _columns(self, X: Any, reset: bool) -> list[Any]:
         """Read column by column: one common type would turn ids into text, or round them."""
         if (converted := as_pandas(X)) is not None:
             X = converted
@@ -71,7 +74,8 @@ class _Adapter(BaseEstimator):
                 f"X's first column, {frame.columns[0]!r}, is taken for the user. Give "
                 f"user_col={named[0]!r} or that name, and item_col."
             )
-        return [_column(frame, name, getattr(self, name)) for name in ("user_col", "item_col")]
+        ids = (_column(frame, name, getattr(self, name)) for name in ("user_col", "item_col"))
+        return [*ids, None if self.time_col is None else _column(frame, "time_col", self.time_col)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -91,7 +95,7 @@ def _column(frame: pd.DataFrame, name: str, column: Any) -> pd.Series:
 class AdaErrorRegressor(RegressorMixin, _Adapter, RatingSettings):
     """`AdaErrorSVD` as a regressor, with all its parameters; the fitted one is `model_`.
 
-    `user_col` and `item_col` are positions, or a DataFrame's column names.
+    `user_col`, `item_col` and the optional `time_col` are positions, or a DataFrame's column names.
 
     >>> X, y = [["ann", 1], ["ann", 2], ["bob", 1]], [5, 1, 4]
     >>> AdaErrorRegressor(random_state=0).fit(X, y).predict([["bob", 2]]).shape
@@ -101,6 +105,7 @@ class AdaErrorRegressor(RegressorMixin, _Adapter, RatingSettings):
     _: KW_ONLY
     user_col: Hashable = 0
     item_col: Hashable = 1
+    time_col: Hashable = None
 
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
@@ -127,6 +132,7 @@ class AdaErrorRanker(_Adapter, TopNSettings):
     _: KW_ONLY
     user_col: Hashable = 0
     item_col: Hashable = 1
+    time_col: Hashable = None
     measure: str = "ndcg@10"
     include_seen: bool | None = None
 

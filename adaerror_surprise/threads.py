@@ -32,6 +32,13 @@ def _blas(has_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _let_go() -> None:
+    """threadpoolctl 3.8 lets only one thread set OpenBLAS's limit, until that one lets go."""
+    for library in _blas("scipy.linalg" in sys.modules).lib_controllers:
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread()
+
+
 class _SerialBlas:
     """Keep BLAS on one thread while any pool is open: its idle threads spin on our cores."""
 
@@ -48,6 +55,7 @@ class _SerialBlas:
         with self._lock:
             if self._holders == 0:
                 self._limit = _blas("scipy.linalg" in sys.modules).limit(limits=1)
+                _let_go()
             self._holders += 1
 
     def release(self) -> None:
@@ -55,6 +63,7 @@ class _SerialBlas:
             self._holders -= 1
             if self._holders == 0:
                 self._limit.restore_original_limits()
+                _let_go()
 
 
 _SERIAL_BLAS = _SerialBlas()

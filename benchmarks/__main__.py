@@ -8,6 +8,7 @@ import sys
 TABLES = {
     "rating-speed": "rating_speed",
     "rating-accuracy": "rating_accuracy",
+    "rating-uses": "rating_uses",
     "svd-arguments": "svd_arguments",
     "ablation": "ablation",
     "topn-speed": "topn_speed",

@@ -45,12 +45,14 @@ def stages(folder: Path) -> None:
     data, loading = timed(lambda: Ratings.from_file(folder / "train.csv"))
     model, fitting = timed(lambda: AdaErrorSVD(random_state=0).fit(data))
     test = Ratings.from_file(folder / "test.csv")
-    scores, evaluating = timed(lambda: evaluate(model, test, ["rmse", "ndcg@10"]))
-    saving = timed(lambda: model.save(folder / "model.npz"))[1]
-    listing = timed(model.recommend_many)[1]
+    scores, evaluating = timed(lambda: evaluate(model, test, ["rmse", "ndcg@10"], by="rating"))
+    saving = timed(lambda: model.save(folder / "model.npz", with_lists=False))[1]
+    listing = timed(lambda: model.recommend_many(by="rating"))[1]
     times = loading, fitting, evaluating, saving, listing
     cells = (f"{duration(time)} ({time / len(data) * 1e9:.0f})" for time in times)
     row(f"{len(data):,}", *cells, len(model.history_), scores["rmse"], peak())
+    ranker, lists = (timed(job)[1] for job in (lambda: model.recommend(0), model.recommend_many))
+    print(f"By liking: the ranker {duration(ranker)}, lists {duration(lists)}, {peak()}.")
 
 
 def rank_500(folder: Path) -> None:
@@ -79,7 +81,8 @@ def lopsided(name: str, kind: Any) -> None:
     ratings = (3 + np.sin(users) + rng.normal(0, 1, len(users))).round().clip(1, 5)
     data = Ratings.from_arrays(users, items, ratings)
     model, time = timed(lambda: kind(random_state=0).fit(data))
-    listing = timed(model.recommend_many)[1]
+    by = "rating" if isinstance(model, AdaErrorSVD) else None
+    listing = timed(lambda: model.recommend_many(by=by))[1]
     row(name, kind.__name__, duration(time), len(model.history_), duration(listing), peak())
 
 

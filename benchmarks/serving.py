@@ -35,7 +35,7 @@ def fold_in(train: Ratings, test: Ratings) -> None:
 
     model, errors = AdaErrorSVD(random_state=0).fit(others), []
     for user, truths in by_user(theirs).items():
-        listed = model.recommend_for(histories[user], len(truths), candidates=truths)
+        listed = model.recommend_for(histories[user], len(truths), candidates=truths, by="rating")
         errors += [np.clip(score, 1, 5) - truths[item] for item, score in listed]
     trained = evaluate(AdaErrorSVD(random_state=0).fit(train), theirs, "rmse")["rmse"]
     row("500 new users, RMSE", np.mean(np.square(errors)) ** 0.5, trained)

@@ -58,7 +58,11 @@ def test_it_is_as_accurate_as_one_machine(params, client, folder, parts):
     )
     errors = [np.mean([rmse(model, parts[1]) for model in models]) for models in (alone, spread)]
     assert errors[1] == pytest.approx(errors[0], rel=0.003)
-    assert dict(spread[0].recommend("new", 3)) == pytest.approx(dict(alone[0].recommend("new", 3)))
+    popular = dict(alone[0].recommend("new", 3, by="rating"))
+    assert dict(spread[0].recommend("new", 3)) == pytest.approx(popular)
+    pairs = [*map(list, zip(*parts[1], strict=True))][:2]
+    deviations = [models[0].predict_std(*pairs).mean() for models in (alone, spread)]
+    assert deviations[1] == pytest.approx(deviations[0], rel=0.04)
 
 
 def test_no_process_holds_all_the_ratings(model, client):

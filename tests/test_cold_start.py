@@ -127,7 +127,8 @@ def test_the_completed_matrix_has_raw_scores(model, ratings):
     scores = matrices.completed_scores(
         model.fit(ratings).model_, np.int32([4]), np.arange(ratings.n_items)
     )
-    listed = dict(model.recommend(ratings.users.ids[4], 10**6, include_seen=True))
+    by = "rating" if isinstance(model, AdaErrorSVD) else None
+    listed = dict(model.recommend(ratings.users.ids[4], 10**6, include_seen=True, by=by))
     assert_allclose(scores[0], [listed[item] for item in ratings.items.ids], atol=1e-5)
 
 

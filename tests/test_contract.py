@@ -69,6 +69,10 @@ def model(make, split):
     return make().fit(split[0])
 
 
+def by_estimate(model):
+    return "rating" if isinstance(model, AdaErrorSVD) else None
+
+
 def needs(make, *names):
     if missing := set(names) - make().get_params().keys():
         pytest.skip(f"It has no {missing.pop()}.")
@@ -243,13 +247,14 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_old_model(make, split):
 
 def test_recommend_lists_the_best_unseen_items(model, split):
     seen = {item for user, item, _ in split[0] if user == 3}
-    everything = model.recommend(3, n=10**9)
+    by = by_estimate(model)
+    everything = model.recommend(3, n=10**9, by=by)
     items, scores = zip(*everything, strict=True)
     assert sorted(items) == sorted(set(split[0].items.ids) - seen)
     assert list(scores) == sorted(scores, reverse=True)
     predictions = [model.predict(3, item, clip=False) for item in items]
     assert_allclose(scores, [p.details.get("score", p.est) for p in predictions], atol=1e-5)
-    assert model.recommend("3") == everything[:10]
+    assert model.recommend("3", by=by) == everything[:10]
     assert model.recommend(3, 0) == []
     assert len(model.recommend(3, 10**9, include_seen=True)) == split[0].n_items
 
@@ -268,7 +273,7 @@ def test_candidates_and_exclusions(model, split):
 
 def test_an_unknown_user_gets_popular_items(model, split):
     counts = split[0].to_frame()["item"].value_counts()
-    items = [item for item, _ in model.recommend("new", 5)]
+    items = [item for item, _ in model.recommend("new", 5, by=by_estimate(model))]
     assert counts[items].tolist() == counts.iloc[:5].tolist()
 
 

@@ -55,6 +55,8 @@ def test_ids_keep_their_types(tmp_path):
 def test_a_serving_only_file_holds_no_rows(model, path, split):
     if isinstance(model, AdaErrorTopN):  # test_blend.py has the blend's.
         (model := AdaErrorTopN(8, signals="factors", random_state=0).fit(split[0])).save(path)
+    else:  # And test_liking.py the ranker's.
+        (model := RSVD.full(n_factors=5, random_state=0).fit(split[0])).save(path)
     model.save(small := path.with_name("small"), serving_only=True)
     with np.load(small) as archive:
         assert len(archive["values"]) == len(archive["item_codes"]) == 0

@@ -53,6 +53,7 @@ def test_the_row_solver_solves_the_normal_equations(instruction_set):
 
 
 def test_folding_in_a_trained_user_gives_about_their_scores(model, split):
+    model.recommend(0)  # A pickle has a rating model's ranker once that is fitted.
     before = pickle.dumps(model)
     for user in range(10):
         folded = dict(model.recommend_for(history_of(split[0], user), 10**6))
@@ -109,7 +110,7 @@ def test_fold_in_does_not_depend_on_the_scale(split):
     def scores(scale):
         data = split[0].with_values(split[0].values * scale)
         model = AdaErrorSVD(random_state=0).fit(data)
-        return [score / scale for _, score in model.recommend_for(history_of(data, 3))]
+        return [score / scale for _, score in model.recommend_for(history_of(data, 3), by="rating")]
 
     assert_allclose(scores(1e6), scores(1), atol=0.01)
 
@@ -306,11 +307,11 @@ def test_written_factors_leave_nothing_stale(kind, way, split):
 
 def test_written_biases_count_at_once(split):
     model = AdaErrorSVD(4, random_state=0).fit(split[0])
-    (item, score), newcomer = model.recommend(3, 1)[0], model.recommend_for({5: 4})
+    (item, score), newcomer = model.recommend(3, 1, by="rating")[0], model.recommend_for({5: 4})
     model.bu = model.bu + 1
     model.bi[model.trainset.to_inner_iid(item)] += 2
     model.bi[model.trainset.to_inner_iid(5)] -= 2
-    assert model.recommend(3, 1)[0][1] == pytest.approx(score + 3)
+    assert model.recommend(3, 1, by="rating")[0][1] == pytest.approx(score + 3)
     assert model.predict(3, item, clip=False).est == pytest.approx(score + 3)
     assert model.recommend_for({5: 4}) == pickle.loads(pickle.dumps(model)).recommend_for({5: 4})
     assert model.recommend_for({5: 4}) != newcomer

@@ -1,6 +1,7 @@
 """The driver, the threads and the pieces that learn the defaults."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -158,6 +159,17 @@ def test_blas_gets_its_threads_back_after_overlapping_pools():
     assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {1}
     second.__exit__()
     assert threadpool_info() == before
+
+
+def test_any_thread_may_hold_and_release_blas():
+    before = threadpool_info()
+    with Threads(1):
+        pass
+    with ThreadPoolExecutor(1) as pool:
+        held = pool.submit(Threads(1).__enter__).result()
+        assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {1}
+        held.__exit__()
+        assert threadpool_info() == before
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])

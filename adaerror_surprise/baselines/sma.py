@@ -47,7 +47,7 @@ class SMA(PlainModel):
         data, rng = fit.data, fit.rng
         plain = Fit(data, rng, fit.threads)
         plain.train(RatingLearner(plain, self, Optimizer("sgd")))
-        estimates = plain.model().blend.pair_scores(data.user_codes, data.item_codes)
+        estimates = plain.model().plain.pair_scores(data.user_codes, data.item_codes)
         errors = np.abs(data.values - estimates)
         chances = np.where(errors <= root_mean_square(errors), self.easy_share, 1 - self.easy_share)
         k, least = self.n_subsets, _LEAST_RMSE * (data.values.std() or 1)

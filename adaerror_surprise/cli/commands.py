@@ -22,6 +22,7 @@ from ..data.columns import AUTO
 from ..data.reading import RowsWarning
 from ..data.roles import ROLES
 from ..data.summary import size_of, summarise
+from ..models import Drift
 from ..persistence import check_holds_only_a_model
 from ..serving.estimates import UNKNOWN_SIDES
 from .messages import say
@@ -59,7 +60,9 @@ def train(options: Namespace) -> None:
     check_holds_only_a_model(options.model)
     model = _fitted(options, checkpoint=options.checkpoint)
     data = model.data_
-    model.set_params(verbose=False).save(options.model, options.serving_only)
+    model.set_params(verbose=False).save(
+        options.model, options.serving_only, with_lists=not options.no_lists
+    )
     say(f"Saved {type(model).__name__}, fitted on {size_of(data)}, to {options.model}.")
 
 
@@ -86,15 +89,24 @@ def recommend(options: Namespace) -> None:
 def predict(options: Namespace) -> None:
     """Estimate ratings, or for a top-N model percentiles."""
     model, users, items = _load(options), [options.data], [options.one_item]
+    times: Any = None if options.time is None else [options.time]
+    if times and options.one_item is None:
+        raise ValueError("--time is for one user and item. A file has its times in a column.")
     if options.one_item is None:
-        options.no_ratings = options.no_times = True
+        options.no_ratings = True
+        options.no_times |= model.model_.find(Drift) is None
         options.duplicates, options.no_event_types = "keep", True
         pairs = _read(options)
         users = pd.Categorical.from_codes(pairs.user_codes, pairs.users.ids)
         items = pd.Categorical.from_codes(pairs.item_codes, pairs.items.ids)
+        times = pairs.timestamps
     table = pd.DataFrame(
-        {"user": users, "item": items, "estimate": model.predict_many(users, items)}
+        {"user": users, "item": items, "estimate": model.predict_many(users, items, times=times)}
     )
+    if options.std:
+        if not hasattr(model, "predict_std"):
+            raise ValueError(f"--std needs a model of ratings, not {type(model).__name__}.")
+        table["std"] = model.predict_std(users, items)
     kinds = 2 * (model.data_.users.codes(users) < 0) + (model.data_.items.codes(items) < 0)
     labels = [label or "" for pair in UNKNOWN_SIDES for label in pair]
     table["unknown"] = pd.Categorical.from_codes(kinds, labels)
@@ -155,7 +167,7 @@ def _list_for_users(model: Any, options: Namespace) -> None:
 
 def _rules(options: Namespace, items: IdMap) -> dict[str, Any]:
     _note_unknown(options.exclude or [], items, "items are ignored")
-    return {"exclude": options.exclude, "include_seen": options.include_seen}
+    return {"exclude": options.exclude, "include_seen": options.include_seen, "by": options.by}
 
 
 def _is_builtin(name: str) -> bool:

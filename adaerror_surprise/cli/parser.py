@@ -38,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("model", help="the file to write")
     add("--checkpoint", metavar="FILE", help="keep the fit's state here, and carry on from it")
     add("--serving-only", action="store_true", help="leave ratings and seen items out of the file")
+    add("--no-lists", action="store_true", help="do not prepare a rating model's lists")
 
     add = command(commands.recommend, _using_a_model, _listing, _writing)
     add(
@@ -51,6 +52,8 @@ def build_parser() -> argparse.ArgumentParser:
     add = command(commands.predict, _using_a_model, _reading, _writing)
     add("data", metavar="FILE|USER", help="a file of users and items, or one user")
     add("one_item", nargs="?", metavar="ITEM")
+    add("--time", help="when that user rates that item")
+    add("--std", action="store_true", help="add each estimate's standard deviation")
 
     add = command(commands.similar, _using_a_model, _writing)
     add("ids", nargs="+", metavar="ITEM")
@@ -90,6 +93,7 @@ def _listing(parser: argparse.ArgumentParser) -> None:
     add("-n", type=int, default=10, help="items for each (default: 10)")
     add("--exclude", nargs="+", action="extend", metavar="ITEM", help="items to leave out")
     add("--include-seen", action="store_true", help="also list what a user already has")
+    add("--by", choices=["rating"], help="order by the estimated rating alone")
 
 
 def _using_a_model(parser: argparse.ArgumentParser) -> None:

@@ -16,9 +16,8 @@ from ..engine.shards import Shards
 from ..kernels import ordering
 from ..learners.fit import Fit
 from ..learners.ratings.checks import check_ratings
-from ..learners.ratings.learner import RatingLearner
+from ..learners.ratings.full import learn_ratings
 from ..learners.ratings.settings import RatingSettings
-from ..learners.ratings.steps import Optimizer
 from ..models import Fallback, Model, Noise, Part
 from ..models.part import Arrays
 from ..threads import Threads, thread_count
@@ -57,7 +56,7 @@ def _fit_shard(
     rng, is_first = generator_from(settings.random_state), shards.index == 0
     with Threads(thread_count(settings.n_jobs or get_worker().state.nthreads)) as threads:
         fit = Fit(data, rng, threads, settings.verbose and is_first, shards=shards)
-        fit.train(RatingLearner(fit, settings, Optimizer()))
+        learn_ratings(fit, settings)
     counts = shards.sum(ordering.count_by(data.item_codes, data.n_items)).astype(np.float32)
     parts = [part for part in fit.parts if not isinstance(part, Noise)]
     return (parts, fit.history, counts) if is_first else [part.by_user() for part in parts]

@@ -25,6 +25,7 @@ def packed(data: Ratings, with_rows: bool) -> tuple[Header, Arrays]:
         "is_scale_declared": data.declared_scale is not None,
         "feedback": data.feedback._asdict(),
         "duplicates": data.duplicates,
+        "is_random_part": data.is_random_part,
     }
     arrays = data.rows.take(slice(None if with_rows else 0)).columns()
     for side, ids in (("users", data.users.ids), ("items", data.items.ids)):
@@ -44,14 +45,23 @@ def unpacked(header: Header, arrays: Arrays) -> Ratings:
     if header["version"] == 1:  # It kept no kind, no times and no events.
         feedback = Feedback.of(rows.values, None if header["has_ratings"] else "events")
         header = header | {"feedback": feedback._asdict(), "duplicates": "keep"}
-        header["is_scale_declared"] = False
+        header["is_scale_declared"] = header["is_random_part"] = False
     feedback, (lowest, highest) = Feedback(**header["feedback"]), header["rating_scale"]
     declared = (lowest, highest) if header["is_scale_declared"] else None
     if feedback.recipe is not None:
         feedback = feedback._replace(recipe=Recipe(*tupled(feedback.recipe)))
     check_choice("kind", feedback.kind, KINDS)
     check_choice("duplicates", header["duplicates"], RULES)
-    data = Ratings(users, items, log, feedback, header["duplicates"], declared)
+    data = Ratings(
+        users,
+        items,
+        log,
+        feedback,
+        header["duplicates"],
+        declared,
+        None,
+        bool(header["is_random_part"]),
+    )
     data._knowing(rows=rows, rating_scale=(lowest, highest))._assume(
         header["mean"], tuple(header["value_range"])
     )

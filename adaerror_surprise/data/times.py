@@ -218,16 +218,25 @@ def duration_on(times: np.ndarray, name: str, value: Any) -> Any:
 def moment_on(times: np.ndarray, name: str, value: Any) -> Any:
     """Return a date, or a number in the log's unit, as something to compare with these times."""
     try:
-        moment = parse_times([value], str)[0]
+        moments = parse_times([value], str)
     except ValueError:
         raise ValueError(
             f"{name}={value!r} is not clearly a date. Write it as '2024-12-31'."
         ) from None
-    if times.dtype.kind == "M" and moment.dtype.kind != "M":
+    return moments_on(times, name, moments)[0]
+
+
+def moments_on(times: np.ndarray, name: str, moments: np.ndarray) -> np.ndarray:
+    """The same for a column from `parse_times`."""
+    if times.dtype.kind == "M" and moments.dtype.kind != "M":
         raise ValueError(f"The times are dates, so {name} must be one, such as '2024-12-01'.")
-    if times.dtype.kind != "M" and moment.dtype.kind == "M":
-        return pd.Timestamp(moment).timestamp() * _per_second(times, name)
-    return moment
+    if times.dtype.kind != "M" and moments.dtype.kind == "M":
+        return as_numbers(moments) * _per_second(times, name)
+    if times.dtype.kind != "M" and len(times) and len(moments):
+        own, given = _unit_of(times.max()), _unit_of(moments.max())
+        if own and given and own != given:
+            raise ValueError(f"The times are Unix times in {own}, but {name} is in {given}.")
+    return moments
 
 
 def _per_second(times: np.ndarray, name: str) -> float:

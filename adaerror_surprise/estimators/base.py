@@ -21,6 +21,7 @@ from ..models import Model
 from ..parameters import check_parameters
 from ..persistence import FilePath
 from ..serving import estimates, model_file
+from ..serving.arguments import read_times
 from ..threads import Threads, thread_count
 from .attributes import UntilFitted
 
@@ -116,7 +117,7 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         user = int(u) if isinstance(u, _INTEGERS) and 0 <= u < n_users else UNKNOWN
         item = int(i) if isinstance(i, _INTEGERS) and 0 <= i < n_items else UNKNOWN
         if user >= 0 and item >= 0 and model.positives is None:
-            return model.blend.pair_score(user, item)  # Arrays of one would triple the cost.
+            return model.own_blend.pair_score(user, item)  # Arrays of one would triple the cost.
         if not model.estimates_unknown:
             raise PredictionImpossible(estimates.details(model, user < 0, item < 0)["reason"])
         return estimates.estimate(model, user, item)
@@ -131,6 +132,8 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         r_ui: float | None = None,
         clip: bool = True,
         verbose: bool = False,
+        *,
+        time: Any = None,
     ) -> Prediction:
         """Estimate a rating as in Surprise, or for a top-N model a percentile.
 
@@ -143,6 +146,8 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
             Keep the estimate within the rating scale.
         verbose : bool
             Print the result.
+        time : date, or number in the data's unit, optional
+            When the rating is given. Without it the estimate is the timeless one.
 
         Returns
         -------
@@ -167,6 +172,8 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         except PredictionImpossible as error:
             est = self.default_prediction()
             details |= {"was_impossible": True, "reason": str(error)}
+        if time is not None:
+            est += estimates.shift(model, user, item, self._moments("time", [time]))
         if clip:
             lowest, highest = model.clip_range
             est = lowest if est < lowest else highest if est > highest else est
@@ -179,7 +186,12 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         return prediction
 
     def predict_many(
-        self, users: Iterable[Hashable], items: Iterable[Hashable], clip: bool = True
+        self,
+        users: Iterable[Hashable],
+        items: Iterable[Hashable],
+        clip: bool = True,
+        *,
+        times: Any = None,
     ) -> np.ndarray:
         """Estimate many pairs at once.
 
@@ -187,6 +199,7 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         ----------
         users, items : sequences of raw ids, of one length
         clip : bool
+        times : a date, or a number in the data's unit, for each pair; optional
 
         Returns
         -------
@@ -198,7 +211,16 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         >>> model.predict_many([3, 4], [7, 7]).shape
         (2,)
         """
-        return estimates.estimates(self.model_, *self._codes(users, items), clip, self.n_jobs)
+        codes = self._codes(users, items)
+        moments = None if times is None else self._moments("times", times)
+        if moments is not None and len(moments) != len(codes[0]):
+            raise ValueError(f"There are {len(codes[0])} pairs but {len(moments)} times.")
+        return estimates.estimates(self.model_, *codes, clip, self.n_jobs, moments)
+
+    def _moments(self, name: str, given: Any) -> np.ndarray:
+        if self.model_.positives is not None:
+            raise ValueError(f"{name}= is for ratings. A top-N model takes time= in recommend.")
+        return read_times(name, given, self.data_)
 
     def test(self, testset: Iterable[Any], verbose: bool = False) -> list[Prediction]:
         """Estimate a test set, as in Surprise.

@@ -18,6 +18,7 @@ from ..models import Factors, Model
 from ..persistence import FilePath
 from ..serving import lists, model_file, reports, updates
 from ..serving.arguments import Items, read_time
+from ..serving.listing import listing_of
 from ..serving.lists import Listed, Rules
 from ..threads import Threads, thread_count
 from .attributes import offered
@@ -42,6 +43,7 @@ class Recommender(Estimator):
         exclude: Items = None,
         include_seen: bool = False,
         time: Any = None,
+        by: str | None = None,
     ) -> Listed:
         """List a user's best items. An unknown user gets the most popular.
 
@@ -56,6 +58,9 @@ class Recommender(Estimator):
         time : date, or number in the data's unit, optional
             The moment that the list is for; by default the end of the training data. It matters
             only to a model that uses time.
+        by : "rating", optional
+            Order by the timeless estimate of the rating alone. By default `AdaErrorSVD` orders by
+            the chance that the user takes an item and likes it.
 
         Returns
         -------
@@ -68,7 +73,7 @@ class Recommender(Estimator):
         >>> first + model.recommend(3, n=2, exclude=first) == model.recommend(3, n=4)
         True
         """
-        model = self._model_at(time)
+        model = self._listing(by, time)
         return lists.for_user(model, user, Rules.of(model, n, candidates, exclude, include_seen))
 
     def recommend_many(
@@ -80,6 +85,7 @@ class Recommender(Estimator):
         exclude: Items = None,
         include_seen: bool = False,
         time: Any = None,
+        by: str | None = None,
         to_parquet: FilePath | None = None,
     ) -> Any:
         """List the best items of many users.
@@ -88,7 +94,7 @@ class Recommender(Estimator):
         ----------
         users : raw ids, optional
             By default, all.
-        n, candidates, exclude, include_seen, time
+        n, candidates, exclude, include_seen, time, by
             As in `recommend`, and the same for every user.
         to_parquet : path, optional
             A new or empty folder, to which the lists go a part at a time. An empty file `_SUCCESS`
@@ -104,7 +110,7 @@ class Recommender(Estimator):
         >>> model.recommend_many([3, 4], n=2)["rank"].tolist()
         [1, 2, 1, 2]
         """
-        model, known = self._model_at(time), self.model_.data.users
+        model, known = self._listing(by, time), self.model_.data.users
         rules = Rules.of(model, n, candidates, exclude, include_seen)
         ids = known.ids if users is None else np.asarray(as_column(users))
         codes = known.codes_of(known) if users is None else known.codes(ids)
@@ -114,8 +120,10 @@ class Recommender(Estimator):
         with persistence.new_folder(to_parquet) as folder:
             return lists.write(model, None if users is None else ids, folder, rules, self.n_jobs)
 
-    def _model_at(self, time: Any) -> Model:
-        return self.model_ if time is None else self.model_.at(read_time(time, self.data_))
+    def _listing(self, by: str | None, time: Any = None) -> Model:
+        moment = None if time is None else read_time(time, self.data_)
+        model = listing_of(self.model_, by, self.n_jobs)
+        return model if moment is None else model.at(moment)
 
     @offered("newcomers")
     def recommend_for(
@@ -126,6 +134,7 @@ class Recommender(Estimator):
         candidates: Items = None,
         exclude: Items = None,
         include_seen: bool = False,
+        by: str | None = None,
     ) -> Listed:
         """List the best items for someone who was not in training, changing nothing.
 
@@ -134,7 +143,7 @@ class Recommender(Estimator):
         history : {item: value}, its pairs or a Series; for a top-N model also a list of items
             Oldest first. An item that is listed twice counts twice. Unknown items are ignored, and
             if nothing is left the list is of popular items.
-        n, candidates, exclude, include_seen
+        n, candidates, exclude, include_seen, by
             As in `recommend`.
 
         Returns
@@ -147,7 +156,7 @@ class Recommender(Estimator):
         3
         """
         rules = Rules.of(self.model_, n, candidates, exclude, include_seen)
-        return lists.for_newcomer(self.model_, history, rules)
+        return lists.for_newcomer(self._listing(by), history, rules)
 
     @offered("updates")
     def partial_fit(self, rows: Any) -> Self:
@@ -308,7 +317,7 @@ class Recommender(Estimator):
         best = reports.nearest(self.model_, side, iid, k)[0]
         return best[best >= 0].tolist()
 
-    def save(self, path: FilePath, serving_only: bool = False) -> None:
+    def save(self, path: FilePath, serving_only: bool = False, *, with_lists: bool = True) -> None:
         """Write the model to one file, which `load` reads.
 
         Parameters
@@ -318,6 +327,9 @@ class Recommender(Estimator):
         serving_only : bool
             Leave out the training events, which the file otherwise holds. The loaded model then
             cannot leave seen items out of its lists, update itself or report noise.
+        with_lists : bool
+            First fit the ranker behind `AdaErrorSVD`'s lists, if no list has been asked for yet.
+            Without one, the loaded model fits it then, or if it is serving-only lists by rating.
 
         Examples
         --------
@@ -325,7 +337,6 @@ class Recommender(Estimator):
         >>> load("model.npz").recommend(3) == model.recommend(3)
         True
         """
-        header, arrays = model_file.state_of(self.model_, serving_only)
         kind = next(kind for kind in type(self).__mro__ if kind in self.CLASSES.values())
         if inspect.isabstract(kind):
             raise TypeError(f"{type(self).__name__} extends no model of this library: pickle it.")
@@ -335,6 +346,9 @@ class Recommender(Estimator):
         if not isinstance(params["random_state"], int | np.integer):
             params["random_state"] = None
         persistence.check_holds_only_a_model(path)
+        if with_lists:
+            self._listing(None)
+        header, arrays = model_file.state_of(self.model_, serving_only)
         persistence.write(path, {"class": kind.__name__, "params": params} | header, arrays)
 
 

@@ -1,16 +1,19 @@
 """AdaErrorSVD."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+
 from ..learners.fit import Fit
 from ..learners.ratings.checks import check_ratings
-from ..learners.ratings.learner import RatingLearner
+from ..learners.ratings.full import learn_ratings
 from ..learners.ratings.settings import RatingSettings, rating_settings
-from ..learners.ratings.steps import Optimizer
 from ..models import Biases, Factors, Model
 from ..parameters import check_parameters
 from ..persistence import FilePath
+from ..serving import estimates
 from .attributes import Fitted
 from .recommender import EVERY_JOB, Recommender
 
@@ -35,6 +38,9 @@ class AdaErrorSVD(Recommender, RatingSettings):
     and likewise for the biases. A rating that stays hard to fit thus gets small steps. z is a
     prior that is regressed on who rated what. The shrink 2ημ is capped at 1, since with a tiny ε
     a well-fitted rating's first step could otherwise flip a vector's sign.
+
+    Given a time, the estimate also follows the user's mood and drift, and the item's. Lists go by
+    the chance that the user takes an item and likes it, for which the first list fits a ranker.
 
     Every parameter left at None is chosen from the data, whatever the rating scale. A value that
     you give is used as given.
@@ -166,6 +172,26 @@ class AdaErrorSVD(Recommender, RatingSettings):
         check_parameters(self)
         return self._adopt(self.cluster.fit(trainset, rating_settings(self)))
 
+    def predict_std(self, users: Iterable[Hashable], items: Iterable[Hashable]) -> np.ndarray:
+        """Say how far each rating is likely to be from its estimate.
+
+        Parameters
+        ----------
+        users, items : sequences of raw ids, of one length
+
+        Returns
+        -------
+        ndarray
+            A standard deviation for each pair. About nine ratings in ten lie within 1.645 of them
+            of the timeless estimate. It is larger for users and items with few or noisy ratings.
+
+        Examples
+        --------
+        >>> model.predict_std([3, "nobody"], [7, 7]).shape
+        (2,)
+        """
+        return estimates.deviations(self.model_, *self._codes(users, items))
+
     def _learn(self, fit: Fit) -> None:
         check_ratings(fit.data)
-        fit.train(RatingLearner(fit, self, Optimizer()))
+        learn_ratings(fit, self)

@@ -27,6 +27,9 @@ def mark_members(
     found: np.ndarray,
 ) -> None: ...
 def places_in(lists: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray: ...
+def windows(
+    indptr: np.ndarray, times: np.ndarray, keys: np.ndarray, moments: np.ndarray, spans: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]: ...
 def fill_batches(
     leads: np.ndarray,
     others: np.ndarray,

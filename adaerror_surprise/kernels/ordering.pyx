@@ -148,6 +148,42 @@ def places_in(const int[:, ::1] lists, const int[::1] rows, const int[::1] value
     return places
 
 
+cdef inline int first_after(
+    const double* times, int low, int high, double moment, bint takes_equal
+) noexcept nogil:
+    cdef int middle
+    while low < high:
+        middle = low + (high - low) // 2
+        if times[middle] < moment or (times[middle] == moment and not takes_equal):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+def windows(
+    const int[::1] indptr, const double[::1] times, const int[::1] keys,
+    const double[::1] moments, const double[::1] spans,
+):
+    """Return, by span and key, the first and the end of the key's times within it of the moment.
+
+    Each key's times are in order. A key below zero has none.
+    """
+    bounds = np.zeros((2, spans.shape[0], keys.shape[0]), np.int32)
+    cdef int[:, :, ::1] out = bounds
+    cdef Py_ssize_t n, at
+    cdef int low, high
+    with nogil:
+        for n in range(keys.shape[0]):
+            if keys[n] < 0:
+                continue
+            low, high = indptr[keys[n]], indptr[keys[n] + 1]
+            for at in range(spans.shape[0]):
+                out[0, at, n] = first_after(&times[0], low, high, moments[n] - spans[at], True)
+                out[1, at, n] = first_after(&times[0], low, high, moments[n] + spans[at], False)
+    return bounds[0], bounds[1]
+
+
 cdef inline void shuffle(Entry* entries, Py_ssize_t n, uint64_t* state) noexcept nogil:
     cdef Py_ssize_t pick
     while n > 1:

@@ -30,8 +30,11 @@ class Fit:
     rows: Rows | None = None
 
     def choose_positives(self, threshold: float | None, counts: bool | None) -> np.ndarray:
+        return self.rank_by(Positives.of(self.data, threshold, counts))
+
+    def rank_by(self, positives: Positives) -> np.ndarray:
         """Make the model a ranker, and return each row's weight as a positive."""
-        self.parts.append(positives := Positives.of(self.data, threshold, counts))
+        self.parts.append(positives)
         self.rows = Rows(self.data, positives)
         return positives.weights(self.data.values)
 

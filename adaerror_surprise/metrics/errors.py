@@ -7,6 +7,7 @@ from ..data import IdMap, Ratings
 from ..estimators.base import Estimator
 from ..serving import estimates as serving
 from .foreign import estimates, keeps
+from .timing import moments_of
 
 
 def rating_measures(model: AlgoBase, test: Ratings, kinds: list[str]) -> dict[str, float]:
@@ -25,7 +26,8 @@ def _truths_and_estimates(model: AlgoBase, test: Ratings) -> tuple[np.ndarray, n
     if isinstance(model, Estimator) and not model._is_customised():
         users, items = test.codes_in(model.data_)
         wanted = test.values if model.model_.positives is None else np.ones(len(test))
-        return wanted, serving.estimates(model.model_, users, items, True, model.n_jobs)
+        moments = moments_of(test, model.model_)
+        return wanted, serving.estimates(model.model_, users, items, True, model.n_jobs, moments)
     if not keeps(model, AlgoBase, "predict", "test"):
         _, _, truths, guesses, _ = zip(*model.test(list(test)), strict=True)
         return np.array(truths, float), np.array(guesses, float)

@@ -11,6 +11,7 @@ from ..data import as_ratings, as_ratings_like
 from ..estimators.base import Estimator
 from ..scoring.measures import PER_USER, Standings
 from ..scoring.ranks import Ranks, rank_pairs
+from ..serving.listing import ORDERS
 from ..threads import Threads, thread_count
 from .errors import rating_measures
 from .names import RATING_MEASURES, Measure, parse_measures
@@ -27,12 +28,14 @@ def evaluate(
     ndcg_ideal: str = "top_n",
     drop_unknown: bool = False,
     seen: Any = None,
+    by: str | None = None,
 ) -> dict[str, float]:
     """Measure a fitted algorithm, ours or Surprise's, on a test set.
 
     Ranking measures rank the whole training catalogue on unclipped scores, as `recommend` does,
     and are averaged over the users who have a relevant test item. `AdaErrorTopN` uses its
     forecast unless the test times show that the rows were drawn from amid the training rows.
+    `AdaErrorSVD` estimates each rating at its own time, if the test set has times.
 
     Parameters
     ----------
@@ -56,6 +59,8 @@ def evaluate(
     seen : data in any form that `test` takes, optional
         More pairs to treat as the model's own training items. Give the whole past when the model
         was fitted on a part of it.
+    by : "rating", optional
+        Rank by the estimate alone, as in `recommend`.
 
     Examples
     --------
@@ -67,7 +72,7 @@ def evaluate(
     {'precision@2': 0.5, 'mrr@2': 0.5}
     """
     parsed = parse_measures(measures)
-    check_options(threshold, include_seen, ndcg_ideal, drop_unknown)
+    check_options(threshold, include_seen, ndcg_ideal, drop_unknown, by=by)
     if not hasattr(model, "trainset"):
         raise not_fitted(f"This {type(model).__name__} is not fitted yet: call fit first.")
     ranking = [m for m in parsed if m.kind not in RATING_MEASURES]
@@ -90,7 +95,9 @@ def evaluate(
     if ranking:
         if include_seen:
             doubt_repeats(test, as_ratings(model.trainset))
-        task = RankingTask.of(model, test, threshold, drop_unknown, None if include_seen else seen)
+        task = RankingTask.of(
+            model, test, threshold, drop_unknown, None if include_seen else seen, by
+        )
         results |= _ranking_measures(task, ranking, include_seen, ndcg_ideal)
     return {measure.name: results[measure.name] for measure in parsed}
 
@@ -101,11 +108,13 @@ def check_options(
     ndcg_ideal: str = "top_n",
     drop_unknown: bool = False,
     seen: Any = None,
+    by: str | None = None,
 ) -> None:
     if threshold is not None:
         check_number("threshold", threshold, -1e30)
     check_choice("include_seen", include_seen, (True, False))
     check_choice("ndcg_ideal", ndcg_ideal, ("top_n", "all"))
+    check_choice("by", by, ORDERS)
     check_choice("drop_unknown", drop_unknown, (True, False))
 
 

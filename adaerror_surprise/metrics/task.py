@@ -14,6 +14,7 @@ from ..data.surprise_objects import trainset_ids
 from ..estimators.recommender import Recommender
 from ..scoring.catalogue import Catalogue, RowsByUser
 from ..scoring.scorers import Scorer
+from ..serving.listing import listing_of
 from .foreign import PairwiseScorer, scorer_of
 from .timing import by_moment, timed_for
 
@@ -65,12 +66,18 @@ class RankingTask(NamedTuple):
 
     @classmethod
     def of(
-        cls, model: AlgoBase, test: Ratings, threshold: float | None, drop_unknown: bool, seen: Any
+        cls,
+        model: AlgoBase,
+        test: Ratings,
+        threshold: float | None,
+        drop_unknown: bool,
+        seen: Any,
+        by: str | None,
     ) -> Self:
         scorer: Scorer
         given, moments = test.users, None
         if isinstance(model, Recommender):
-            fitted, moments = timed_for(model.model_, test)
+            fitted, moments = timed_for(listing_of(model.model_, by, model.n_jobs), test)
             train, catalogue, scorer = fitted.data, fitted.catalogue, fitted.blend
         else:
             train = as_ratings(model.trainset)

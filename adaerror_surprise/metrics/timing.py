@@ -6,11 +6,19 @@ import numpy as np
 
 from ..data import Ratings
 from ..data.times import as_numbers
-from ..models import Forecast, Model
+from ..models import Drift, Forecast, Model
 from ..scoring.scorers import Scorer
+from ..serving.arguments import read_times
 
 _MOST_AMID = 0.25  # Of test events before their user's last training event; at random it is most.
 _MOMENTS = 24  # Users who were cut at their own times share this many states of the trend.
+
+
+def moments_of(test: Ratings, model: Model) -> np.ndarray | None:
+    """Return each test row's time, if it has one and the model's estimates use it."""
+    if test.timestamps is None or model.find(Drift) is None:
+        return None
+    return read_times("the test set's time", test.timestamps, model.data)
 
 
 def timed_for(model: Model, test: Ratings) -> tuple[Model, np.ndarray | None]:

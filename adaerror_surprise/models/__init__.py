@@ -1,13 +1,17 @@
 """Fitted models, and the parts that they are made of."""
 
+from .blend import Blend
+from .drift import Drift
 from .ensembles import ClusteredFactors, LocalFactors
 from .factors import Biases, Draws, Factors
 from .fold_in import AlsFoldIn, FoldIn, ImplicitFoldIn, RatingFoldIn
 from .items import DenseItemWeights, ItemNeighbours, ItemScores, Repeats, SparseItemWeights
+from .liking import Liking
 from .mixture import Forecast, Gate, KeptScores, Mixture
-from .model import Blend, Model
+from .model import Model
 from .part import History, Part, Signal
-from .records import Fallback, Noise, Positives
+from .records import Fallback, GradedPositives, Noise, Positives
+from .spread import Spread
 from .tables import Neighbours, Sequence
 
 __all__ = [
@@ -17,16 +21,19 @@ __all__ = [
     "ClusteredFactors",
     "DenseItemWeights",
     "Draws",
+    "Drift",
     "Factors",
     "Fallback",
     "FoldIn",
     "Forecast",
     "Gate",
+    "GradedPositives",
     "History",
     "ImplicitFoldIn",
     "ItemNeighbours",
     "ItemScores",
     "KeptScores",
+    "Liking",
     "LocalFactors",
     "Mixture",
     "Model",
@@ -39,4 +46,5 @@ __all__ = [
     "Sequence",
     "Signal",
     "SparseItemWeights",
+    "Spread",
 ]

@@ -32,17 +32,19 @@ class Query(NamedTuple):
     liked: View  # Their distinct positives, perhaps with weights.
     timeline: Timeline | None = None
     now: np.ndarray | float = 0.0
+    is_graded: bool = False  # Whether those weights also count in the tables. Counts do not.
     # A serving-only model has no histories, and `liked` holds its `KeptScores`.
     is_scored: bool = False
 
     def take(self, rows: np.ndarray | slice) -> "Query":
         timeline = self.timeline and self.timeline.take(rows)
         now = self.now[rows] if isinstance(self.now, np.ndarray) else self.now
-        return Query(self.pu[rows], self.n_positives[rows], self.liked.take(rows), timeline, now)
+        own = self.pu[rows], self.n_positives[rows], self.liked.take(rows)
+        return Query(*own, timeline, now, self.is_graded)
 
     def view(self, decay: float) -> View:
         if decay == 1:
-            return View(*self.liked[:3])
+            return self.liked if self.is_graded else View(*self.liked[:3])
         assert self.timeline is not None
         return View(*self.timeline.events[:3], None, decay)
 
@@ -100,11 +102,12 @@ class GatedBlend:
 
     items: ItemSide
     queries: Callable[[np.ndarray], Query]
+    is_graded: bool
     lifts: np.ndarray | None = None  # Of `KeptScores`.
     with_seen: bool = True  # Whether the scores of a user's own items have to be right.
 
     def for_lists(self, include_seen: bool) -> "GatedBlend":
-        return GatedBlend(self.items, self.queries, self.lifts, include_seen)
+        return GatedBlend(self.items, self.queries, self.is_graded, self.lifts, include_seen)
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         items, query = self.items, self.queries(users)
@@ -154,8 +157,8 @@ class GatedBlend:
         items, weights = (column[history.values > 0] for column in history)
         liked = View.of(np.array([0, len(items)], np.int32), items, weights.astype(np.float32))
         (pu,) = (part.pu for part in solved if isinstance(part, Factors))
-        query = Query(pu, liked.lengths, liked, Timeline.of_visit(visit))
-        return GatedBlend(self.items, lambda _: query, None, self.with_seen)
+        query = Query(pu, liked.lengths, liked, Timeline.of_visit(visit), 0.0, self.is_graded)
+        return GatedBlend(self.items, lambda _: query, self.is_graded, None, self.with_seen)
 
 
 def _merged(

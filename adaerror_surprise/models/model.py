@@ -1,6 +1,5 @@
 """A fitted model: its training data, its parts, and the sum of those that score."""
 
-import copy
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Protocol, Self, TypeVar
@@ -8,78 +7,24 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..caching import cached_property
-from ..data import Ratings
+from ..caching import Once, cached_property
+from ..data import UNKNOWN, Ratings
 from ..kernels.sparse import View
 from ..scoring.catalogue import Catalogue, SeenItems
-from ..scoring.scorers import FactorForm
+from .blend import Blend
 from .factors import Biases, Factors
 from .gated import GatedBlend, ItemSide, Query
 from .items import ItemScores
+from .liking import LikedBlend, Taste, discounted
 from .mixture import Forecast, KeptScores, Mixture
-from .part import History, Part, Signal, Sizes
-from .records import Fallback, Positives
+from .part import Part, Signal, Sizes
+from .records import Fallback, GradedPositives, Positives
 from .rows import Rows
 from .tables import Neighbours, Sequence
 
 _HALF_TRUSTED = 5  # An item's count. Tuned, by the genres that neighbours share.
 
 SomePart = TypeVar("SomePart", bound=Part)
-
-
-class Blend:
-    """The sum of some signals. It is a `Scorer`."""
-
-    def __init__(self, signals: Iterable[Signal]) -> None:
-        self.signals = sorted(signals, key=lambda signal: not signal.is_personal)
-
-    def scores(self, users: np.ndarray) -> np.ndarray:
-        first, *others = self.signals
-        total = first.scores(users)
-        total = total if first.is_personal else np.tile(total, (len(users), 1))
-        for signal in others:
-            total += signal.scores(users)
-        return total
-
-    def offsets(self, users: np.ndarray) -> np.ndarray | float:
-        total: np.ndarray | float = 0.0
-        for signal in self.signals:
-            total += signal.offsets(users)
-        return total
-
-    def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """A personal signal adds nothing if the user or the item is UNKNOWN."""
-        total, is_known = np.zeros(len(users)), (users | items) >= 0
-        for signal in self.signals:
-            if signal.is_personal and not is_known.all():
-                total += is_known * signal.pair_scores(np.maximum(users, 0), np.maximum(items, 0))
-            else:
-                total += signal.pair_scores(users, items)
-        return total
-
-    def pair_score(self, user: int, item: int) -> float:
-        """For known codes only."""
-        total = 0.0
-        for signal in self.signals:
-            total += signal.pair_score(user, item)
-        return total
-
-    def factor_form(self) -> FactorForm | None:
-        first, *others = self.signals
-        form = first.factor_form()
-        if form is None or any(signal.is_personal for signal in others):
-            return None
-        nobody = np.empty(0, np.int32)
-        return form._replace(bi=np.sum([s.scores(nobody) for s in others], 0)) if others else form
-
-    def for_lists(self, include_seen: bool) -> "Blend":
-        """Return a scorer that may spare itself the scores of seen items, if none is listed."""
-        return self
-
-    def for_newcomer(self, solved: Iterable[Part], history: History, visit: np.ndarray) -> "Blend":
-        """Return the blend in which user 0 has this history. `solved` is a fold-in's parts."""
-        own: dict[type, Any] = {type(part): part for part in solved}
-        return Blend(own.get(type(s)) or s.for_newcomer(history) for s in self.signals)
 
 
 class RemoteRows(SeenItems, Protocol):
@@ -92,7 +37,10 @@ class RemoteRows(SeenItems, Protocol):
 
 
 class Model:
-    """It has at most one part of each class. A change makes a new Model, which may share parts."""
+    """It has at most one part of each class. A change makes a new Model, which may share parts.
+
+    A rating model may have a `ranker`. Its `listing` is that ranker with itself as the `rater`.
+    """
 
     def __init__(
         self,
@@ -103,6 +51,8 @@ class Model:
         rows: Rows | None = None,
     ) -> None:
         self.data, self.history, self.remote = data, history, remote
+        self.ranker = Once[Model]()
+        self.rater: Model | None = None
         self.parts = {type(part): part for part in parts}
         self._by_class: dict[type, Any] = {
             base: part for kind, part in self.parts.items() for base in kind.__mro__
@@ -134,7 +84,16 @@ class Model:
 
     def _of(self, parts: Iterable[Part]) -> Self:
         """The parts must read values as this model's do."""
-        return type(self)(self.data, parts, self.history, self.remote, self.rows)
+        model = type(self)(self.data, parts, self.history, self.remote, self.rows)
+        model.ranker, model.rater = self.ranker, self.rater
+        return model
+
+    @cached_property
+    def listing(self) -> "Model":
+        assert self.ranker.value is not None
+        model = self.ranker.value.having()
+        model.rater = self.having()  # Itself would make a cycle, which frees its memory late.
+        return model
 
     @property
     def sizes(self) -> Sizes:
@@ -162,16 +121,30 @@ class Model:
         return (self.item_counts / (self.item_counts + _HALF_TRUSTED)).astype(np.float32)
 
     @cached_property
-    def blend(self) -> Blend | GatedBlend:
-        """What gives the scores: the signals' plain sum, unless there are gates."""
+    def blend(self) -> Blend | GatedBlend | LikedBlend:
+        """What gives the scores."""
+        if self.rater is None:
+            return self.own_blend
+        assert isinstance(self.own_blend, GatedBlend)
+        return LikedBlend(self.own_blend, self.rater.plain, self._taste)
+
+    @property
+    def _taste(self) -> Taste:
+        graded = self[GradedPositives]
+        return Taste(graded.middle, graded.liking_slope)
+
+    @cached_property
+    def own_blend(self) -> Blend | GatedBlend:
+        """Without any rater: the signals' plain sum, unless there are gates."""
         if (mixture := self.mixture) is None:
             return self.plain
         if len(self.plain.signals) > 1:
             raise ValueError("A blend has no gate for a further signal. Give signals='factors'.")
         kinds = {"neighbours": Neighbours, "sequence": Sequence}
         tables: Any = {name: self.parts[kind] for name, kind in kinds.items() if kind in self.parts}
-        items, kept = ItemSide(mixture, self[Factors], tables), self.find(KeptScores)
-        return GatedBlend(items, self._queries(), kept.lifts if kept else None)
+        kept = self.find(KeptScores)
+        items = ItemSide(mixture, self[Factors], tables)
+        return GatedBlend(items, self._queries(), self.rows.is_graded, kept.lifts if kept else None)
 
     def _queries(self, moment: float | None = None) -> Callable[[np.ndarray], Query]:
         """The function must not hold this model, which would then wait for the cycle collector."""
@@ -182,13 +155,14 @@ class Model:
                 factors.pu[users], kept.n_positives[users], scored.take(users), is_scored=True
             )
         liked, timeline = self.rows.liked, self.rows.timeline if forecast else None
+        is_graded = self.rows.is_graded
         now = moment if moment is not None else forecast.now if forecast else 0.0
 
         def query(users: np.ndarray) -> Query:
             own, events = liked.take(users), timeline and timeline.take(users)
             if events and moment is not None:
                 events = events.through(moment)
-            return Query(factors.pu.take(users, 0), own.lengths, own, events, now)
+            return Query(factors.pu.take(users, 0), own.lengths, own, events, now, is_graded)
 
         return query
 
@@ -197,9 +171,9 @@ class Model:
         if (forecast := self.find(Forecast)) is None:
             return self
         model = self.with_trends_of(moment) if moment < forecast.now else self
-        blend, catalogue, model = model.blend, model.catalogue, copy.copy(model)
+        blend, catalogue, model = model.own_blend, model.catalogue, model.having()
         assert isinstance(blend, GatedBlend)
-        model.blend, model.catalogue = replace(blend, queries=self._queries(moment)), catalogue
+        model.own_blend, model.catalogue = replace(blend, queries=self._queries(moment)), catalogue
         return model
 
     def with_trends_of(self, moment: float) -> Self:
@@ -222,17 +196,30 @@ class Model:
     def catalogue(self) -> Catalogue:
         catalogue = Catalogue.of(self.data, None if self.positives is None else self.rows.likes)
         if fallback := self.find(Fallback):
-            catalogue.popularity, catalogue.is_cold = fallback.popularity, fallback.is_cold
+            catalogue.is_cold = fallback.is_cold
         catalogue.seen = self.remote or catalogue.seen
         return self._with_fallback(catalogue)
 
     def _with_fallback(self, catalogue: Catalogue) -> Catalogue:
-        """Return it with the scores that this model has for unknown users, if it has any."""
+        """Return it with the scores that this model has for unknown users."""
         if for_everyone := self.find(ItemScores):
-            return replace(catalogue, popularity=for_everyone.values)
-        if (forecast := self.find(Forecast)) and forecast.strangers.is_open:
-            return replace(catalogue, popularity=forecast.for_strangers)
-        return catalogue
+            scores = for_everyone.values
+        elif (forecast := self.find(Forecast)) and forecast.strangers.is_open:
+            scores = forecast.for_strangers
+        else:
+            scores = (self.item_counts / self.data.n_users).astype(np.float32)
+        if self.rater is not None:
+            items = np.arange(len(scores), dtype=np.int32)
+            estimates = self.rater.timeless_ratings(np.full_like(items, UNKNOWN), items)
+            scores = discounted(scores.copy(), self._taste.odds_against(estimates.astype("f4")))
+        return replace(catalogue, popularity=scores)
+
+    def timeless_ratings(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Return a rating model's unclipped estimates for codes, which may be UNKNOWN."""
+        ratings = self.plain.pair_scores(users, items)
+        if not self.estimates_unknown:
+            ratings[(users | items) < 0] = self.data.mean
+        return ratings
 
     def lacks_habits(self) -> bool:
         """Whether it learned that repeats matter, and was then saved without its rows."""

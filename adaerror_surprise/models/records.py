@@ -9,6 +9,8 @@ from ..data import Ratings
 from ..data.feedback import ABOVE_ZERO
 from .part import Part, array
 
+_MOST_GRADE = 5  # The worst rating still shows that the item was taken.
+
 
 @dataclass(eq=False)
 class Positives(Part):
@@ -36,6 +38,25 @@ class Positives(Part):
             reason = "above 0" if threshold is None else f"at or above the threshold {threshold:g}"
             raise ValueError(f"There are no positives: no value is {reason}.")
         return cls(least, are_counts, float(np.count_nonzero(weights) / weights.sum(dtype=float)))
+
+
+@dataclass(eq=False)
+class GradedPositives(Positives):
+    """Every rating is a positive, and weighs by a logistic function of its value."""
+
+    middle: float = array(np.float64)
+    slope: float = array(np.float64)
+    liking_slope: float = array(np.float64)  # That of the chance of liking, on an estimate.
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        exponents = (self.slope * (self.middle - values)).clip(-_MOST_GRADE, _MOST_GRADE)
+        return (self.scale / (1 + np.exp(exponents))).astype(np.float32)
+
+    @classmethod
+    def of_ratings(cls, data: Ratings, slope: float, liking_slope: float) -> Self:
+        graded = cls(-np.inf, False, 1.0, data.mean, slope, liking_slope)
+        graded.scale /= float(graded.weights(data.values).mean(dtype=float))
+        return graded
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from ..caching import cached_property
 from ..data import Ratings
 from ..kernels import ordering
 from ..kernels.sparse import View
-from .records import Positives
+from .records import GradedPositives, Positives
 from .timeline import Timeline
 
 
@@ -15,6 +15,7 @@ class Rows:
 
     def __init__(self, data: Ratings, positives: Positives | None) -> None:
         self.data, self.positives = data, positives
+        self.is_graded = isinstance(positives, GradedPositives)
 
     @cached_property
     def likes(self) -> np.ndarray:
@@ -24,7 +25,7 @@ class Rows:
     @cached_property
     def liked(self) -> View:
         """Each user's positives, with their weights if those differ."""
-        if not self.has_counts:
+        if not (self.has_counts or self.is_graded):
             return self.by_user(self.likes)
         assert self.positives is not None
         data, rows = self.data, np.flatnonzero(self.likes).astype(np.int32)

@@ -11,13 +11,14 @@ from ..data import IdMap, Ratings
 from ..data.frames import as_pandas
 from ..data.ids import as_column
 from ..data.roles import role_of
-from ..data.times import as_numbers, moment_on
+from ..data.times import as_numbers, moment_on, moments_on, parse_times
 from ..data.values import LARGEST_RATING, parse_values
 
 Items = Iterable[Hashable] | None
 
 _MARGIN = 0.25  # A scale that only the data gave may fall short by this share of its span.
 _FEWEST_ROWS = 100  # And one that fewer rows gave says nothing.
+_CLOCK_SAMPLES = 100  # So many of the log's times show its unit.
 
 
 def read_time(time: Any, train: Ratings) -> float:
@@ -30,6 +31,21 @@ def read_time(time: Any, train: Ratings) -> float:
             f"time={time!r} is before the training data, which starts at {times.min()}."
         )
     return float(as_numbers(moment))
+
+
+def read_times(name: str, given: Any, train: Ratings) -> np.ndarray:
+    """The same for a column of them, which may also lie before the training data."""
+    if (times := train.log.timestamps) is None:
+        raise ValueError(f"{name}= needs a model that was fitted on data with timestamps.")
+    if not pd.api.types.is_list_like(given):
+        raise TypeError(f"{name} must hold a time for each pair, not {given!r}.")
+    if len(column := as_column(given)) == 0:
+        return np.empty(0)
+    try:
+        moments = parse_times(column, lambda row: f"Entry {row + 1} of {name}=")
+    except ValueError as error:  # Its advice is about loading.
+        raise ValueError(f"{str(error).partition('. Give')[0]}.") from None
+    return as_numbers(moments_on(times[:: 1 + len(times) // _CLOCK_SAMPLES], name, moments))
 
 
 def excluded_items(train: Ratings, candidates: Items, exclude: Items) -> np.ndarray | None:

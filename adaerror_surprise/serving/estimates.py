@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..models import Model
+from ..models import Drift, Model, Spread
+from ..models.drift import Pairs
 from ..scoring.ranks import rank_block, rank_pairs
 from ..threads import Threads, thread_count
 
@@ -17,15 +18,35 @@ UNKNOWN_SIDES = ((None, "item"), ("user", "user and item"))
 
 
 def estimates(
-    model: Model, users: np.ndarray, items: np.ndarray, clip: bool, n_jobs: int | None
+    model: Model,
+    users: np.ndarray,
+    items: np.ndarray,
+    clip: bool,
+    n_jobs: int | None,
+    moments: np.ndarray | None = None,
 ) -> np.ndarray:
     """Take codes, which may be UNKNOWN."""
     if model.positives is not None:
         return _percentiles(model, users, items, n_jobs)
-    ratings = model.blend.pair_scores(users, items)
-    if not model.estimates_unknown:
-        ratings[(users | items) < 0] = model.data.mean
+    ratings = model.timeless_ratings(users, items)
+    if moments is not None and (drift := model.find(Drift)):
+        ratings += drift.shifts(model.data, Pairs(users, items, moments, ratings))
     return ratings.clip(*model.clip_range) if clip else ratings
+
+
+def shift(model: Model, user: int, item: int, moments: np.ndarray) -> float:
+    """Return what its one moment adds to a pair's estimate."""
+    pair = np.array([[user], [item]], np.int32)
+    timed = estimates(model, pair[0], pair[1], False, 1, moments)
+    return (timed - model.timeless_ratings(*pair)).item()
+
+
+def deviations(model: Model, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    if (spread := model.find(Spread)) is None:
+        raise ValueError("predict_std needs a finished fit by release 0.4.0 or later. Fit again.")
+    return spread.deviations(
+        users, items, estimates(model, users, items, True, 1) - model.data.mean
+    )
 
 
 def estimate(model: Model, user: int, item: int) -> float:
@@ -52,7 +73,7 @@ def _percentiles(
 
 def raw_scores(model: Model, users: np.ndarray, items: np.ndarray) -> list[float | None]:
     """Return the scores behind a ranker's percentiles."""
-    catalogue, own = model.catalogue, model.blend.pair_scores(users, items)
+    catalogue, own = model.catalogue, model.own_blend.pair_scores(users, items)
     scores = np.where(catalogue.is_cold[users], catalogue.popularity[items], own)
     return np.where(items < 0, np.array(None), scores.astype(object)).tolist()
 

@@ -7,12 +7,13 @@ import pandas as pd
 
 from .. import persistence
 from ..data import Ratings, stored
-from ..models import Fallback, Model, Noise, Part
-from ..models.gated import GatedBlend
+from ..models import Drift, Fallback, GradedPositives, Liking, Model, Noise, Part
 from ..models.model import sizes_of
 from ..models.part import Arrays
 from .kept_scores import kept_scores
 from .migration import ATTRIBUTES, parts_of_version_1
+
+_RANKER = "ranker."  # Before the names of the parts behind a rating model's lists.
 
 
 class State(NamedTuple):
@@ -21,22 +22,29 @@ class State(NamedTuple):
 
 
 def state_of(model: Model, serving_only: bool = False) -> State:
-    parts = list(model.checked().parts.values())  # What is written must open again.
-    if serving_only:
-        if any(part.holds_rows for part in parts):
-            raise ValueError(
-                "This model scores from each user's rows, so it cannot be saved with serving_only."
-            )
-        shares = (model.item_counts / model.data.n_users).astype(np.float32)
-        fallback = Fallback(shares, model.catalogue.is_cold)
-        parts = [part for part in parts if not isinstance(part, Noise | Fallback)] + [fallback]
-        if len(model.data) and isinstance(model.blend, GatedBlend):
-            parts.append(kept_scores(model, model.blend))
     header, arrays = stored.packed(model.data, with_rows=not serving_only)
     header |= {"version": persistence.VERSION, "history": model.history.to_dict("list")}
-    return State(
-        header | {"parts": [type(part).__name__ for part in parts]}, arrays | _arrays(parts)
-    )
+    models = {"": model} | ({_RANKER: model.listing} if model.ranker.value else {})
+    if serving_only and _RANKER not in models:
+        models[""] = model.without(Liking)
+    for prefix, each in models.items():
+        parts = list(each.checked().parts.values())  # What is written must open again.
+        parts = _for_serving(each, parts) if serving_only else parts
+        header[f"{prefix}parts"] = [type(part).__name__ for part in parts]
+        for part in parts:
+            arrays |= part.arrays(prefix + type(part).__name__)
+    return State(header, arrays)
+
+
+def _for_serving(model: Model, parts: list[Part]) -> list[Part]:
+    if any(part.holds_rows for part in parts):
+        raise ValueError(
+            "This model scores from each user's rows, so it cannot be saved with serving_only."
+        )
+    shares = (model.item_counts / model.data.n_users).astype(np.float32)
+    parts = [part for part in parts if not isinstance(part, Noise | Drift | Fallback)]
+    parts.append(Fallback(shares, model.catalogue.is_cold))
+    return [*parts, kept_scores(model)] if len(model.data) and model.mixture else parts
 
 
 def model_of(state: State) -> Model:
@@ -45,9 +53,12 @@ def model_of(state: State) -> Model:
     data = stored.unpacked(header, arrays)
     if header["version"] == 1:
         return _migrated(arrays, data, header["params"], pd.DataFrame(header["history"]))
-    if unknown := [name for name in header["parts"] if name not in Part.KINDS]:
-        raise persistence.LaterRelease(f"has a part {unknown[0]!r}")
-    return _restored(header["parts"], arrays, data, pd.DataFrame(header["history"]))
+    model = _restored(state, "", data)
+    if f"{_RANKER}parts" in header:
+        model.ranker.value = ranker = _restored(state, _RANKER, data)
+        if not (ranker.find(GradedPositives) and ranker.mixture):
+            raise ValueError("a part of the ranker is missing")
+    return model
 
 
 def take_from_pickle(attributes: dict[str, Any]) -> Model | None:
@@ -73,13 +84,12 @@ def _migrated(
     return Model(data, parts_of_version_1(arrays, data, params), history).checked()
 
 
-def _restored(names: list[str], arrays: Arrays, data: Ratings, history: pd.DataFrame) -> Model:
-    sizes = sizes_of(data)
-    model = Model(data, [Part.KINDS[name].restored(arrays, name, sizes) for name in names], history)
+def _restored(state: State, prefix: str, data: Ratings) -> Model:
+    names, sizes = state.header[f"{prefix}parts"], sizes_of(data)
+    if unknown := [name for name in names if name not in Part.KINDS]:
+        raise persistence.LaterRelease(f"has a part {unknown[0]!r}")
+    parts = [Part.KINDS[name].restored(state.arrays, prefix + name, sizes) for name in names]
+    model = Model(data, parts, pd.DataFrame(state.header["history"]))
     if not model.plain.signals or (len(data) == 0 and model.find(Fallback) is None):
         raise ValueError("a part is missing")
     return model
-
-
-def _arrays(parts: list[Part]) -> Arrays:
-    return {k: v for part in parts for k, v in part.arrays(type(part).__name__).items()}

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..chunks import chunks
-from ..data import as_ratings_like
+from ..data import Ratings, as_ratings_like
 from ..data.appending import appended
 from ..kernels import ordering, picking
 from ..learners.ratings.checks import check_ratings
-from ..learners.top_n.blend import refreshed
-from ..models import Model, Noise
+from ..learners.top_n.blend import is_outgrown, refreshed
+from ..learners.top_n.for_ratings import fit_ranker
+from ..models import Drift, Model, Noise, Spread
 from ..models.fold_in import Refit
 from ..models.model import sizes_of
 from ..models.row_solvers import Entries, RowSolver
@@ -49,6 +50,15 @@ def updated(model: Model, rows: Any, threads: Threads) -> Model:
     data, replaced = appended(old, new)
     if model.positives is None:
         check_ratings(data)
+    ranker, model = model.ranker.value, _taking_in(model, data, replaced, threads)
+    if ranker is not None:
+        ranker = _taking_in(ranker, data, replaced, threads)
+        model.ranker.value = fit_ranker(model, threads) if is_outgrown(ranker) else ranker
+    return model
+
+
+def _taking_in(model: Model, data: Ratings, replaced: np.ndarray, threads: Threads) -> Model:
+    old, old_noise = model.data, model.find(Noise)
     grown = (part.extended(sizes_of(data), replaced) for part in model.parts.values())
     model = Model(data, grown, model.history)
     refit, added = model[Refit], slice(len(old) - len(replaced), None)  # type: ignore[type-abstract]
@@ -61,9 +71,15 @@ def updated(model: Model, rows: Any, threads: Threads) -> Model:
     scores = model.plain.pair_scores(pairs[0][changed], pairs[1][changed])
     news[changed] = refit.changes(scores, values[changed], model.entry_values(old.values[replaced]))
     _solve(model, refit, added, added.start + changed, news, threads)
-    if noise := model.find(Noise):  # As if the new rows had had their present loss all along.
-        losses = refit.losses(model.plain.pair_scores(*pairs), values)
-        noise.losses[added] = losses * max(len(model.history), 1)
+    scores = model.plain.pair_scores(*pairs)
+    if old_noise:  # As if the new rows had had their present loss all along.
+        losses = model[Noise].losses[added]
+        losses[:] = refit.losses(scores, values) * max(len(model.history), 1)
+        if spread := model.find(Spread):
+            spread.count(pairs[0][changed], pairs[1][changed], old_noise.losses[replaced], -1)
+            spread.count(*pairs, losses, 1)
+    if drift := model.find(Drift):
+        drift.errors[added] = values - scores
     return model.having(*parts) if (parts := refreshed(model, threads)) else model
 
 

@@ -55,3 +55,26 @@ PRIOR_RIDGE = 1.5  # Tuned: the penalty of their regression.
 PRIOR_COUNT_POWER = 0.55  # Tuned: a row's sum is divided by its count to this power.
 PRIOR_WEIGHT_POWER = 0.15  # Tuned: rows with more ratings are better known, and weigh more.
 PRIOR_COLUMNS = 64  # Bound: columns at a time, for cache and scratch space.
+
+# The drift. Its tuning also used each user's latest ratings, and cuts in time.
+SHORT_GAP = 0.1  # Tuned: the quantile of the gaps between a user's ratings that is the least span.
+LONGEST_USER_SPAN, ITEM_SPANS = 0.06, (0.03, 0.4)  # Tuned: as shares of the log's length.
+DRIFT_RIDGES = 50, 200, 800, 3_200, 12_800  # Bound: candidates, for features of size 1.
+LEAST_EVIDENCE = 2  # Bound: the log of the odds by which a ridge must beat no drift at all.
+SPAN_SAMPLES = 10_000  # Bound: ratings from which the spans are found.
+MOST_DRIFT_ROWS = 5_000_000  # Bound: above it, a sample of the users shows the items' drift.
+LATE_SHARE = 0.1  # Of each user's ratings, which the rehearsal of a forecast holds out.
+AMID_IN_FORECAST = 0.4  # Tuned: the share of the other weights, which steadies the rehearsal's.
+MOST_REHEARSED, MOST_LATE = 500_000, 30_000  # Bound: its ratings, and those that it forecasts.
+BRIEF_FIT: dict = {  # Tuned: a whole fit gives no better weights.
+    "n_factors": 8,
+    "n_epochs": 5,
+    "final_epochs": 2,
+    "validation_fraction": 0,
+}
+
+# The spread
+SPREAD_SLOPES = -0.2, -0.2, 0.7, 0.7, 0.5, 0.4  # Tuned: before any evidence; the sets' typical.
+SPREAD_RIDGE = 10  # Tuned: in held-out ratings' worth of evidence.
+SPREAD_STEPS = 5  # Bound: of its regression.
+LEAST_SQUARE = 1e-6  # Bound: an error of zero has no log.

@@ -16,6 +16,7 @@ from ...models.row_solvers import RowRule
 from ..fit import Fit
 from ..settings import EpochDefaults, Epochs, check_first_step, divergence_advice
 from . import constants
+from .held_out import HeldOut
 from .penalties import penalty_correction
 from .priors import Priors
 from .settings import SIDE_PARTS, RatingSettings, given
@@ -23,6 +24,7 @@ from .start import RatingStart
 from .steps import Optimizer
 
 Weigh = Callable[[Sgd, int], np.ndarray]  # Each entry's weight in an epoch, in schedule order.
+Study = Callable[[HeldOut], list[np.ndarray]]  # Its findings must always have the same shapes.
 
 
 class RatingLearner(Learner[list[Part]]):
@@ -30,12 +32,17 @@ class RatingLearner(Learner[list[Part]]):
 
     CHANGING = (
         *("sgd", "_rng", "_priors", "_shifts", "_average", "_epochs_done", "_mean_loss"),
-        *("_penalty_scale", "_step_scale", "_held_out_rmse", "_least_rmse"),
+        *("_penalty_scale", "_step_scale", "_held_out_rmse", "_least_rmse", "findings"),
     )
     loss_name = "train_rmse"
 
     def __init__(
-        self, fit: Fit, settings: RatingSettings, optimizer: Optimizer, weigh: Weigh | None = None
+        self,
+        fit: Fit,
+        settings: RatingSettings,
+        optimizer: Optimizer,
+        weigh: Weigh | None = None,
+        study: Study | None = None,
     ) -> None:
         check_first_step(settings, settings.lr_all)
         data, rng, threads, shards = fit.data, fit.rng, fit.threads, fit.shards
@@ -58,7 +65,8 @@ class RatingLearner(Learner[list[Part]]):
         self._held_out = self._hold_out()
         self._n_held = shards.sum(len(self._held_out))
         self._start = RatingStart(self.sgd, self._held_out, mean, settings, optimizer, rng, threads)
-        self.runaway_loss = self._start.runaway_loss
+        self.runaway_loss, self.noise = self._start.runaway_loss, self._start.noise
+        self._study, self.findings = study, list[np.ndarray]()
         self.stopping = self._plan_stopping()
         sides = enumerate(self.sgd.sides if settings.priors else ())
         self._priors = [Priors(schedule, n, side, threads) for n, side in sides]
@@ -101,6 +109,8 @@ class RatingLearner(Learner[list[Part]]):
             # Rejoining rows are trusted as far as trained rows with a like error would be.
             errors, shards = sgd.errors(self._held_out), self._shards
             sgd.accumulators[self._held_out] = 0
+            if self._study is not None:
+                self.findings = self._study(HeldOut(sgd, self._held_out, errors))
             typical = shards.sum(sgd.accumulators.sum(dtype=float)) / (
                 self._n_entries - self._n_held
             )

@@ -31,11 +31,11 @@ class RatingStart:
         shards = sgd.schedule.shards
         self._pattern = Pattern(sgd.schedule.rows, sgd.schedule.shape, held_out, shards)
         self._baseline = baseline = fit_baseline(self._pattern, sgd.targets)
-        self._noise = baseline.noise or abs(mean) or 1.0
+        self.noise = baseline.noise or abs(mean) or 1.0
         self._spread = root_mean_square(sgd.targets, shards)
         self.size = self._spread if settings.biased else math.hypot(mean, self._spread)
-        self.steps = plan_steps(settings, optimizer, self._noise, self.size)
-        self.penalties = starting_penalties(sgd.schedule.counts, self._noise, shards)
+        self.steps = plan_steps(settings, optimizer, self.noise, self.size)
+        self.penalties = starting_penalties(sgd.schedule.counts, self.noise, shards)
         # Biases that the user constrains have to carry their own level, as in SVD.
         free_biases = (
             settings.biased
@@ -47,7 +47,7 @@ class RatingStart:
 
         for side in (0, 1):
             self._start_rows(side)
-        self.runaway_loss = 100 * (self.size + self._noise + self._start_factors(rng, threads))
+        self.runaway_loss = 100 * (self.size + self.noise + self._start_factors(rng, threads))
         sgd.targets += np.float32(-self.offset if settings.biased else mean)
         del self._pattern
 
@@ -57,7 +57,7 @@ class RatingStart:
         counts = np.maximum(self._sgd.schedule.counts[side], 1)
         learned = self._baseline.penalties[side] / counts
         rows["rate"] = self._relative_rate(factor, counts, 1.0)
-        rows["bias_rate"] = self._relative_rate(bias, counts, constants.BIAS_RATE * self._noise)
+        rows["bias_rate"] = self._relative_rate(bias, counts, constants.BIAS_RATE * self.noise)
         rows["penalty"] = given(settings, "reg", factor, self.penalties[side])
         rows["bias_penalty"] = given(settings, "reg", bias, constants.BIAS_PENALTY * learned)
         if settings.baseline_start and settings.biased and given(settings, "lr", bias) != 0:

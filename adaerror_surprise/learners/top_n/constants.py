@@ -115,3 +115,7 @@ TREND_CANDIDATES = 50  # Tuned: the most popular items, and at most as many of t
 TREND_SLOPES = 1.0, 0.25  # Tuned: the prior on the log of an item's count, and on each trend.
 TREND_STRENGTH, KNOWN_AS_STRANGERS = Strength(1.0, 10.0), 0.02  # Tuned: a known user's say.
 MOST_TREND_EVENTS = 4_000_000  # Bound: above it, a sample of the users shows the same.
+
+# A rating model's lists. Both slopes are for each deviation of the noise, from the mean rating.
+GRADE_SLOPE = 0.5  # Tuned: of a rating's weight as a positive.
+LIKING_SLOPE = 0.8  # Tuned: of the chance of liking an item, on its estimate.

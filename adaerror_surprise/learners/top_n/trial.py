@@ -70,7 +70,8 @@ class Sources:
             pu[users] = solver.solve(entries.part(users))
 
         self.threads.each(solve, chunks(len(pu), _USERS_PER_TASK))
-        return Query(pu, np.diff(liked.indptr), View.of(liked.indptr, liked.indices))
+        view = View.of(liked.indptr, liked.indices, liked.values.astype(np.float32))
+        return Query(pu, view.lengths, view, is_graded=self.model.rows.is_graded)
 
     def candidates(
         self, trial: Trial, popularity: np.ndarray, rng: np.random.Generator
