@@ -151,13 +151,14 @@ def places_in(const int[:, ::1] lists, const int[::1] rows, const int[::1] value
 cdef inline int first_after(
     const double* times, int low, int high, double moment, bint takes_equal
 ) noexcept nogil:
-    cdef int middle
-    while low < high:
-        middle = low + (high - low) // 2
-        if times[middle] < moment or (times[middle] == moment and not takes_equal):
-            low = middle + 1
-        else:
-            high = middle
+    """A binary search with no branch to mispredict."""
+    cdef int half, size = high - low
+    cdef double probe
+    while size > 0:
+        half = (size + 1) >> 1
+        probe = times[low + half - 1]
+        low += half * (probe < moment if takes_equal else probe <= moment)
+        size -= half
     return low
 
 

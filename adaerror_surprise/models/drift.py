@@ -12,7 +12,8 @@ from ..kernels import ordering
 from .part import Part, array
 
 N_USER_SPANS, N_ITEM_SPANS = 7, 2
-N_FEATURES = 4 * N_USER_SPANS + N_ITEM_SPANS + 1
+_LATEST = np.array([[3], [12], [50]])  # Windows of so many ratings, however long ago they were.
+N_FEATURES = 4 * (N_USER_SPANS + len(_LATEST)) + N_ITEM_SPANS + 1
 
 _DOUBT = 12  # Tuned: imagined ratings with no error in each window.
 _USUAL_RATINGS = 1  # Tuned: imagined ratings of the usual scatter, behind a window's own.
@@ -74,8 +75,10 @@ class Nearby:
         return stops[0] == stops[1]
 
     def features(self, pairs: Pairs, user_spans: np.ndarray, item_spans: np.ndarray) -> np.ndarray:
-        """Return them by feature and pair. With no ratings to go by, a feature is zero."""
-        first, stop = self._users.around(pairs.users, pairs.moments, user_spans)
+        """Return them by feature and pair. The first of the users' spans is zero."""
+        first, stop = self._users.around(pairs.users, pairs.moments, np.r_[user_spans, np.inf])
+        first = np.vstack([first[:-1], np.maximum(stop[0] - _LATEST, first[-1])])
+        stop = stop[[*range(len(user_spans)), *[0] * len(_LATEST)]]
         counts, (errors, ratings, squares) = stop - first, self._users.sums(first, stop)
         own = counts * (pairs.estimates - self._user_means.take(pairs.users))
         of_users = np.vstack(np.array([errors, ratings - errors, own]) / (counts + _DOUBT))

@@ -59,7 +59,7 @@ PRIOR_COLUMNS = 64  # Bound: columns at a time, for cache and scratch space.
 # The drift. Its tuning also used each user's latest ratings, and cuts in time.
 SHORT_GAP = 0.1  # Tuned: the quantile of the gaps between a user's ratings that is the least span.
 LONGEST_USER_SPAN, ITEM_SPANS = 0.06, (0.03, 0.4)  # Tuned: as shares of the log's length.
-DRIFT_RIDGES = 50, 200, 800, 3_200, 12_800  # Bound: candidates, for features of size 1.
+DRIFT_RIDGES = 200, 800, 3_200, 12_800  # Bound: candidates, for features of size 1.
 LEAST_EVIDENCE = 2  # Bound: the log of the odds by which a ridge must beat no drift at all.
 SPAN_SAMPLES = 10_000  # Bound: ratings from which the spans are found.
 MOST_DRIFT_ROWS = 5_000_000  # Bound: above it, a sample of the users shows the items' drift.

@@ -66,7 +66,7 @@ def _rehearsed(fit: Fit, spans: list[np.ndarray]) -> np.ndarray:
     """
     data, stride = fit.data, 1 + len(fit.data) // constants.MOST_REHEARSED
     rows = data.rows.take(np.flatnonzero(data.user_codes % stride == 0))
-    by_time = np.argsort(as_numbers(rows.timestamps), kind="stable").astype(np.int32)
+    by_time = np.argsort(as_numbers(rows.timestamps)).astype(np.int32)
     indptr, order = ordering.group_by(rows.user_codes.take(by_time), by_time, data.n_users)
     counts, is_late = np.diff(indptr), np.empty(len(rows), bool)
     n_late = np.minimum(np.ceil(constants.LATE_SHARE * counts), counts - 1)
