@@ -120,7 +120,10 @@ def test_a_serving_only_file_keeps_no_errors(model, frame, tmp_path):
     model.save(tmp_path / "model", serving_only=True, with_lists=False)
     loaded, test = load(tmp_path / "model"), frame[:50]
     assert loaded.model_.find(Drift) is None
-    assert_array_equal(at_times(loaded, test), model.predict_many(test["user"], test["item"]))
+    for times in (test["timestamp"], pd.to_datetime(test["timestamp"], unit="s")):
+        timeless = model.predict_many(test["user"], test["item"])
+        assert_array_equal(at_times(loaded, test, times), timeless)
+    assert loaded.recommend("new", time="2031-01-01") == loaded.recommend("new")
 
 
 @pytest.mark.parametrize(
@@ -130,6 +133,7 @@ def test_a_serving_only_file_keeps_no_errors(model, frame, tmp_path):
         ([None], "Entry 1 of times= has no time"),
         (["soon"], "'soon'"),
         ([16 * 10**11], "in s, but times is in ms"),
+        ([20210101], "in another unit"),
         ("2021-01-01", "a time for each pair"),
     ],
 )

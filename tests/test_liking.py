@@ -130,3 +130,11 @@ def test_a_wrong_order_is_refused(model, split):
         model.recommend(3, by="stars")
     with pytest.raises(ValueError, match="only ranks"):
         AdaErrorTopN(4).fit(split[0]).recommend(3, by="rating")
+
+
+def test_a_rating_that_cannot_be_meant_is_refused(split):
+    model = AdaErrorSVD(4, 2).fit(split[0].to_frame())
+    with pytest.raises(ValueError, match="7 has the rating 50"):
+        model.partial_fit([(3, 8, 4), (3, 7, 50)])
+    with pytest.raises(ValueError, match="not True or False"):
+        model.recommend_for({7: True})

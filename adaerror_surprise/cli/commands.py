@@ -9,6 +9,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from surprise import SVD, Dataset
 from surprise.builtin_datasets import BUILTIN_DATASETS
@@ -48,6 +49,8 @@ def compare(options: Namespace) -> None:
         if data.log.timestamps is not None:
             cv, split = TimeSplit(folds or 1, 0.1), "new items in the latest tenth"
             models.append(Trending())
+    elif data.time_range is not None and np.ptp(data.time_range):
+        split += "; only AdaErrorSVD can use the times"
     with contextlib.redirect_stdout(None):  # Its progress is wanted, but not its printed table.
         table = comparison.compare(models, data, measures, cv, verbose=sys.stderr.isatty())
     title = f"{label}: {size_of(data)}; {split}"

@@ -434,6 +434,14 @@ class Ratings:
     def value_range(self) -> Scale:
         return float(self.values.min(initial=np.inf)), float(self.values.max(initial=-np.inf))
 
+    @cached_property
+    def time_range(self) -> np.ndarray | None:
+        """The first and the last time, which also show their type and unit."""
+        times = self.log.timestamps
+        return (
+            times if times is None or len(times) == 0 else times[[times.argmin(), times.argmax()]]
+        )
+
     def _assume(self, mean: float, value_range: Scale) -> Self:
         """Take on the mean and the range of a larger set, whose other rows are elsewhere."""
         return self._knowing(mean=mean, value_range=value_range)

@@ -33,6 +33,8 @@ def packed(data: Ratings, with_rows: bool) -> tuple[Header, Arrays]:
         arrays |= {} if ids.dtype == object else {side: ids}
     if with_rows and data.rows is not data.log:
         arrays |= {_EVENTS + name: column for name, column in data.log.columns().items()}
+    if not with_rows and data.time_range is not None:
+        arrays["time_range"] = data.time_range
     return header, arrays
 
 
@@ -65,6 +67,8 @@ def unpacked(header: Header, arrays: Arrays) -> Ratings:
     data._knowing(rows=rows, rating_scale=(lowest, highest))._assume(
         header["mean"], tuple(header["value_range"])
     )
+    if "time_range" in arrays and log.timestamps is not None:
+        data._knowing(time_range=arrays["time_range"].astype(log.timestamps.dtype).reshape(2))
     is_alike = log.columns().keys() == rows.columns().keys()
     if not is_alike or (log is not rows and not data.row_of_event.max() < len(rows)):
         raise ValueError("the events and the rows disagree")

@@ -234,8 +234,11 @@ def moments_on(times: np.ndarray, name: str, moments: np.ndarray) -> np.ndarray:
         return as_numbers(moments) * _per_second(times, name)
     if times.dtype.kind != "M" and len(times) and len(moments):
         own, given = _unit_of(times.max()), _unit_of(moments.max())
-        if own and given and own != given:
-            raise ValueError(f"The times are Unix times in {own}, but {name} is in {given}.")
+        if own and own != given and not times.min() <= moments.max() <= times.max():
+            raise ValueError(
+                f"The times are Unix times in {own}, but {name} is in {given or 'another unit'}. "
+                "Give that unit, or a date such as '2024-12-31'."
+            )
     return moments
 
 

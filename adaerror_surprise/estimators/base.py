@@ -21,7 +21,7 @@ from ..models import Model
 from ..parameters import check_parameters
 from ..persistence import FilePath
 from ..serving import estimates, model_file
-from ..serving.arguments import read_times
+from ..serving.arguments import read_time, read_times
 from ..threads import Threads, thread_count
 from .attributes import UntilFitted
 
@@ -173,7 +173,7 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
             est = self.default_prediction()
             details |= {"was_impossible": True, "reason": str(error)}
         if time is not None:
-            est += estimates.shift(model, user, item, self._moments("time", [time]))
+            est += estimates.shift(model, user, item, read_time(time, self._timed_data(), True))
         if clip:
             lowest, highest = model.clip_range
             est = lowest if est < lowest else highest if est > highest else est
@@ -212,15 +212,15 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         (2,)
         """
         codes = self._codes(users, items)
-        moments = None if times is None else self._moments("times", times)
+        moments = None if times is None else read_times("times", times, self._timed_data())
         if moments is not None and len(moments) != len(codes[0]):
             raise ValueError(f"There are {len(codes[0])} pairs but {len(moments)} times.")
         return estimates.estimates(self.model_, *codes, clip, self.n_jobs, moments)
 
-    def _moments(self, name: str, given: Any) -> np.ndarray:
+    def _timed_data(self) -> Ratings:
         if self.model_.positives is not None:
-            raise ValueError(f"{name}= is for ratings. A top-N model takes time= in recommend.")
-        return read_times(name, given, self.data_)
+            raise ValueError("A time here is for ratings. A top-N model takes time= in recommend.")
+        return self.data_
 
     def test(self, testset: Iterable[Any], verbose: bool = False) -> list[Prediction]:
         """Estimate a test set, as in Surprise.

@@ -328,8 +328,8 @@ class Recommender(Estimator):
             Leave out the training events, which the file otherwise holds. The loaded model then
             cannot leave seen items out of its lists, update itself or report noise.
         with_lists : bool
-            First fit the ranker behind `AdaErrorSVD`'s lists, if no list has been asked for yet.
-            Without one, the loaded model fits it then, or if it is serving-only lists by rating.
+            Include the ranker behind `AdaErrorSVD`'s lists, fitting it if need be. Without it the
+            loaded model fits one on its first list, or if it is serving-only lists by rating.
 
         Examples
         --------
@@ -348,7 +348,7 @@ class Recommender(Estimator):
         persistence.check_holds_only_a_model(path)
         if with_lists:
             self._listing(None)
-        header, arrays = model_file.state_of(self.model_, serving_only)
+        header, arrays = model_file.state_of(self.model_, serving_only, with_lists)
         persistence.write(path, {"class": kind.__name__, "params": params} | header, arrays)
 
 

@@ -18,25 +18,25 @@ Items = Iterable[Hashable] | None
 
 _MARGIN = 0.25  # A scale that only the data gave may fall short by this share of its span.
 _FEWEST_ROWS = 100  # And one that fewer rows gave says nothing.
-_CLOCK_SAMPLES = 100  # So many of the log's times show its unit.
 
 
-def read_time(time: Any, train: Ratings) -> float:
+def _time_range(name: str, train: Ratings) -> np.ndarray:
+    if train.time_range is None:
+        raise ValueError(f"{name}= needs a model that was fitted on data with timestamps.")
+    return train.time_range
+
+
+def read_time(time: Any, train: Ratings, may_be_early: bool = False) -> float:
     """Return a date, or a number in the data's unit, as the number that the model keeps."""
-    if (times := train.log.timestamps) is None:
-        raise ValueError("time= needs a model that was fitted on data with timestamps.")
-    moment = moment_on(times, "time", time)
-    if len(times) and moment < times.min():
-        raise ValueError(
-            f"time={time!r} is before the training data, which starts at {times.min()}."
-        )
+    moment = moment_on(times := _time_range("time", train), "time", time)
+    if moment < times[0] and not may_be_early:
+        raise ValueError(f"time={time!r} is before the training data, which starts at {times[0]}.")
     return float(as_numbers(moment))
 
 
 def read_times(name: str, given: Any, train: Ratings) -> np.ndarray:
-    """The same for a column of them, which may also lie before the training data."""
-    if (times := train.log.timestamps) is None:
-        raise ValueError(f"{name}= needs a model that was fitted on data with timestamps.")
+    """The same for a column of them, which may lie before the training data."""
+    times = _time_range(name, train)
     if not pd.api.types.is_list_like(given):
         raise TypeError(f"{name} must hold a time for each pair, not {given!r}.")
     if len(column := as_column(given)) == 0:
@@ -44,8 +44,8 @@ def read_times(name: str, given: Any, train: Ratings) -> np.ndarray:
     try:
         moments = parse_times(column, lambda row: f"Entry {row + 1} of {name}=")
     except ValueError as error:  # Its advice is about loading.
-        raise ValueError(f"{str(error).partition('. Give')[0]}.") from None
-    return as_numbers(moments_on(times[:: 1 + len(times) // _CLOCK_SAMPLES], name, moments))
+        raise ValueError(f"{str(error).partition(' Give')[0]}") from None
+    return as_numbers(moments_on(times, name, moments))
 
 
 def excluded_items(train: Ratings, candidates: Items, exclude: Items) -> np.ndarray | None:
@@ -132,7 +132,9 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
         or not isinstance(history, Iterable)
         or as_pandas(history) is not None
     ):
-        raise TypeError(f"history must be a dict or a list of items, not {type(history).__name__}.")
+        raise TypeError(
+            f"history must be a dict, or for events a list, not {type(history).__name__}."
+        )
     else:
         entries = as_column(history).tolist()
         has_pairs = bool(entries) and isinstance(entries[0], tuple | list)
@@ -144,6 +146,11 @@ def read_history(history: Any, train: Ratings) -> tuple[list[Hashable], np.ndarr
             return entries, None
         else:
             ids, cells = entries, [1] * len(entries)
+    is_yes_or_no = any(isinstance(cell, bool | np.bool_) for cell in cells)
+    if is_yes_or_no and train.kind == "ratings" and train.rating_scale[1] > 1:
+        raise ValueError(
+            f"Give ratings on the model's scale, {train.rating_scale}, not True or False."
+        )
     values = np.array(cells)
     if values.dtype.kind not in "biuf" or not np.abs(values).max(initial=0) <= LARGEST_RATING:
         try:

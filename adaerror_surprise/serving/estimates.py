@@ -34,10 +34,10 @@ def estimates(
     return ratings.clip(*model.clip_range) if clip else ratings
 
 
-def shift(model: Model, user: int, item: int, moments: np.ndarray) -> float:
-    """Return what its one moment adds to a pair's estimate."""
+def shift(model: Model, user: int, item: int, moment: float) -> float:
+    """Return what the moment adds to a pair's estimate."""
     pair = np.array([[user], [item]], np.int32)
-    timed = estimates(model, pair[0], pair[1], False, 1, moments)
+    timed = estimates(model, pair[0], pair[1], False, 1, np.array([moment]))
     return (timed - model.timeless_ratings(*pair)).item()
 
 

@@ -83,6 +83,9 @@ def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
         if len(events) > len(ids) or not history.values.all():
             visit = data.items.codes(events)
             visit = visit[np.isin(visit, history.items[history.values > 0])]
+        if model.rater is not None:  # What follows a disliked item is nothing to suggest.
+            is_disliked = history.values < model.entry_values(np.array([data.mean]))
+            visit = visit[~np.isin(visit, history.items[is_disliked])]
         blend = _folded_in(model, history, visit).for_lists(rules.include_seen)
         if isinstance(model.blend, LikedBlend) and rater is not None and values is not None:
             rating = _folded_in(rater, history._replace(values=values[known]), visit)

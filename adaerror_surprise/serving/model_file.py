@@ -21,10 +21,10 @@ class State(NamedTuple):
     arrays: Arrays
 
 
-def state_of(model: Model, serving_only: bool = False) -> State:
+def state_of(model: Model, serving_only: bool = False, with_ranker: bool = True) -> State:
     header, arrays = stored.packed(model.data, with_rows=not serving_only)
     header |= {"version": persistence.VERSION, "history": model.history.to_dict("list")}
-    models = {"": model} | ({_RANKER: model.listing} if model.ranker.value else {})
+    models = {"": model} | ({_RANKER: model.listing} if with_ranker and model.ranker.value else {})
     if serving_only and _RANKER not in models:
         models[""] = model.without(Liking)
     for prefix, each in models.items():

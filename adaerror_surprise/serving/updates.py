@@ -18,6 +18,7 @@ from ..models.fold_in import Refit
 from ..models.model import sizes_of
 from ..models.row_solvers import Entries, RowSolver
 from ..threads import Threads
+from .arguments import check_on_scale
 
 # A row with this share of new entries is solved afresh, and so is one of up to this length with a
 # changed entry. Others take one Newton step, whose cost does not follow their length.
@@ -48,6 +49,9 @@ def updated(model: Model, rows: Any, threads: Threads) -> Model:
     if len(new := as_ratings_like(rows, old.feedback)) == 0:
         return model
     data, replaced = appended(old, new)
+    if model.positives is None and old.declared_scale is None:  # One typo would stretch the scale.
+        ends = [new.values.argmin(), new.values.argmax()]
+        check_on_scale(new.items.ids[new.item_codes[ends]].tolist(), new.values[ends], old)
     if model.positives is None:
         check_ratings(data)
     ranker, model = model.ranker.value, _taking_in(model, data, replaced, threads)
