@@ -106,6 +106,8 @@ class AdaErrorRegressor(RegressorMixin, _Adapter, RatingSettings):
     user_col: Hashable = 0
     item_col: Hashable = 1
     time_col: Hashable = None
+    item_features: Any = None
+    user_features: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
@@ -133,6 +135,8 @@ class AdaErrorRanker(_Adapter, TopNSettings):
     user_col: Hashable = 0
     item_col: Hashable = 1
     time_col: Hashable = None
+    item_features: Any = None
+    user_features: Any = None
     measure: str = "ndcg@10"
     include_seen: bool | None = None
 

@@ -17,7 +17,7 @@ from adaerror_surprise import Ratings
 from adaerror_surprise.baselines.method import RankingMethod
 from adaerror_surprise.learners.fit import Fit
 from adaerror_surprise.models import Factors, Signal
-from adaerror_surprise.models.part import array
+from adaerror_surprise.models.part import array, pairs_from_rows
 
 SEEDS = range(10)
 TUNING_SEED = 100  # Settings are chosen on a validation part of this split's training rows.
@@ -138,7 +138,7 @@ def with_rows(train: Ratings, rows: Callable[[np.ndarray], np.ndarray]) -> Score
             return np.ascontiguousarray(rows(users), np.float32)
 
         def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-            return self._pairs_from_rows(users, items, train.n_items)
+            return pairs_from_rows(self.scores, users, items, train.n_items)
 
     return Scored(Rows()).fit(train)
 

@@ -129,7 +129,7 @@ def test_a_serving_only_file_keeps_no_errors(model, frame, tmp_path):
 @pytest.mark.parametrize(
     ("times", "message"),
     [
-        ([1, 2], "1 pairs but 2 times"),
+        ([16 * 10**8] * 2, "1 pairs but 2 times"),
         ([None], "Entry 1 of times= has no time"),
         (["soon"], "'soon'"),
         ([16 * 10**11], "in s, but times is in ms"),

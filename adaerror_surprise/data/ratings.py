@@ -25,6 +25,7 @@ from .summary import summarise
 from .values import parse_values
 
 _VALUE_COLUMNS = {"ratings": "rating", "counts": "count", "events": "event_weight"}
+_OF_THE_ROWS = ("rows", "mean", "value_range", "rating_scale", "time_range")  # Whatever the ids.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -340,6 +341,20 @@ class Ratings:
         maps = IdMap(self.users.ids[users]), IdMap(self.items.ids[items])
         part = type(self)(*maps, log, self.feedback, self.duplicates, self.declared_scale)
         return part._knowing(_n_pairs=len(log)) if self._n_pairs == len(self.log) else part
+
+    def knowing_ids(self, users: IdMap, items: IdMap) -> Self:
+        """Return the same rows among more users and items, whose codes follow these ones'."""
+        kept = {name: getattr(self, name) for name in _OF_THE_ROWS}
+        return replace(self, users=users, items=items)._knowing(**kept)
+
+    def without_idle(self) -> tuple[Self, list[np.ndarray]]:
+        """Return the same rows among only the ids that have any, and each side's codes of those."""
+        users, user_codes = _renumbering(self.users, self.user_codes)
+        items, item_codes = _renumbering(self.items, self.item_codes)
+        rows = self.rows.recoded(user_codes, item_codes)
+        log = rows if self.rows is self.log else self.log.recoded(user_codes, item_codes)
+        data = replace(self, users=users, items=items, log=log)._knowing(rows=rows)
+        return data, [self.users.codes_of(users), self.items.codes_of(items)]
 
     def pair_keys(self, users: Any = None, items: Any = None) -> np.ndarray:
         """Return one number per (user, item) pair of codes, by default for each row."""

@@ -16,8 +16,10 @@ from ..data import UNKNOWN, Ratings, as_ratings
 from ..data.surprise_objects import paused_gc, tuple_columns
 from ..engine.checkpoint import Checkpoint
 from ..engine.learner import Record
+from ..learners.features.catalogue import described, fitted_model
 from ..learners.fit import Fit
 from ..models import Model
+from ..models.features import Features
 from ..parameters import check_parameters
 from ..persistence import FilePath
 from ..serving import estimates, model_file
@@ -26,6 +28,7 @@ from ..threads import Threads, thread_count
 from .attributes import UntilFitted
 
 _INTEGERS = (int, np.integer)
+FEATURE_PARAMETERS = ("user_features", "item_features")
 
 
 class Estimator(AlgoBase, metaclass=ABCMeta):
@@ -75,11 +78,17 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         if len(data := as_ratings(trainset)) == 0:
             raise ValueError("The training set is empty: there are no ratings to learn from.")
         check_parameters(self)
-        params, file = self.get_params(), None
-        if checkpoint is None:
+        tables = [getattr(self, name, None) for name in FEATURE_PARAMETERS]
+        file = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_seconds)
+        model = self._fitted(*described(data, tables), file)
+        return self._adopt(model, trainset if isinstance(trainset, Trainset) else None)
+
+    def _fitted(self, data: Ratings, tables: list[Features], file: Checkpoint | None) -> Model:
+        # No epoch reads the features, so a checkpoint holds for any.
+        params = {k: v for k, v in self.get_params().items() if k not in FEATURE_PARAMETERS}
+        if file is None:
             rng = generator_from(self.random_state)
         else:
-            file = Checkpoint(checkpoint, checkpoint_seconds)
             rng = file.begin(type(self).__name__, params, data)
 
         def after_epoch(model: Model, record: Record) -> object:
@@ -87,12 +96,11 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
 
         callback = None if params.get("callback") is None else after_epoch
         with Threads(thread_count(self.n_jobs)) as threads:
-            self._learn(fit := Fit(data, rng, threads, self.verbose, callback, file))
+            fit = Fit(data, rng, threads, self.verbose, callback, file, parts=[*tables])
+            model = fitted_model(fit, self._learn)
         if file is not None:
             file.remove()
-        return self._adopt(
-            fit.model().checked(), trainset if isinstance(trainset, Trainset) else None
-        )
+        return model
 
     def _adopt(self, model: Model, trainset: Trainset | None = None) -> Self:
         for name in ("bu", "bi"):  # Left by Surprise's `compute_baselines`.
@@ -287,7 +295,11 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
 
     def __repr__(self) -> str:
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k]]
+        changed = [
+            f"{k}=..." if k in FEATURE_PARAMETERS else f"{k}={v!r}"
+            for k, v in self.get_params().items()
+            if (v is not None if k in FEATURE_PARAMETERS else v != defaults[k])
+        ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __copy__(self) -> Self:

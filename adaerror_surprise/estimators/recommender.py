@@ -15,14 +15,15 @@ from ..data.ids import as_column
 from ..data.stored import tupled
 from ..learners.top_n.blend import is_outgrown
 from ..models import Factors, Model
+from ..parameters import check_parameters
 from ..persistence import FilePath
-from ..serving import lists, model_file, reports, updates
+from ..serving import lists, model_file, new_items, newcomers, reports, updates
 from ..serving.arguments import Items, read_time
 from ..serving.listing import listing_of
 from ..serving.lists import Listed, Rules
 from ..threads import Threads, thread_count
 from .attributes import offered
-from .base import Estimator
+from .base import FEATURE_PARAMETERS, Estimator
 
 EVERY_JOB = ("neighbours", "newcomers", "updates", "checkpoints")
 
@@ -135,6 +136,7 @@ class Recommender(Estimator):
         exclude: Items = None,
         include_seen: bool = False,
         by: str | None = None,
+        features: Mapping[str, Any] | None = None,
     ) -> Listed:
         """List the best items for someone who was not in training, changing nothing.
 
@@ -145,6 +147,8 @@ class Recommender(Estimator):
             if nothing is left the list is of popular items.
         n, candidates, exclude, include_seen, by
             As in `recommend`.
+        features : {column: value}, optional
+            Some or all of the columns of `user_features`. They matter most with no history.
 
         Returns
         -------
@@ -156,7 +160,7 @@ class Recommender(Estimator):
         3
         """
         rules = Rules.of(self.model_, n, candidates, exclude, include_seen)
-        return lists.for_newcomer(self._listing(by), history, rules)
+        return newcomers.for_newcomer(self._listing(by), history, features, rules)
 
     @offered("updates")
     def partial_fit(self, rows: Any) -> Self:
@@ -185,7 +189,35 @@ class Recommender(Estimator):
             return self.fit(rows)
         with Threads(thread_count(self.n_jobs)) as threads:
             model = updates.updated(self.model_, rows, threads)
-        return self.fit(model.data) if is_outgrown(model) else self._adopt(model)
+        if is_outgrown(model):
+            check_parameters(self)
+            model = self._fitted(model.data, model.features, None)
+        return self._adopt(model)
+
+    @offered("features")
+    def add_items(self, items: Any) -> Self:
+        """Take in new items by their features, without a refit.
+
+        Parameters
+        ----------
+        items : frame indexed by raw id
+            With some or all of the columns of `item_features`. A label or word that those never
+            had is ignored. An item that the model already has gets these features for its old ones.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> colours = pd.DataFrame({"colour": ["red", "blue"] * 50})
+        >>> shop = AdaErrorSVD(item_features=colours).fit(model.data_)
+        >>> _ = shop.add_items(pd.DataFrame({"colour": ["red"]}, index=[100]))
+        >>> shop.recommend(3, candidates=[100])[0][0]
+        100
+        """
+        return self._adopt(new_items.with_items(self.model_, items))
 
     @offered("updates")
     def noise_report(self, by: str | None = None) -> pd.DataFrame:
@@ -341,8 +373,7 @@ class Recommender(Estimator):
         if inspect.isabstract(kind):
             raise TypeError(f"{type(self).__name__} extends no model of this library: pickle it.")
         params = {field.name: getattr(self, field.name) for field in dataclasses.fields(kind)}
-        if "callback" in params:
-            params["callback"] = None
+        params |= dict.fromkeys(params.keys() & {"callback", *FEATURE_PARAMETERS})
         if not isinstance(params["random_state"], int | np.integer):
             params["random_state"] = None
         persistence.check_holds_only_a_model(path)

@@ -1,7 +1,7 @@
 """AdaErrorSVD."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -92,6 +92,9 @@ class AdaErrorSVD(Recommender, RatingSettings):
         the epoch's row of `history_`. Returning True ends the fit there.
     n_jobs : int, optional
         Threads. By default all cores, or a joblib worker's share of them.
+    item_features, user_features : frame indexed by raw id, optional
+        Categories, numbers, lists of tags, short text or vectors, with any gaps. Those in a table
+        are served even if the data has no row for them.
 
     Attributes
     ----------
@@ -112,7 +115,11 @@ class AdaErrorSVD(Recommender, RatingSettings):
     {'was_impossible': False, 'unknown': 'user'}
     """
 
-    _OFFERS = EVERY_JOB
+    _: KW_ONLY
+    item_features: Any = None
+    user_features: Any = None
+
+    _OFFERS = (*EVERY_JOB, "features")
     cluster: ClassVar[Cluster]  # The package sets it, since clusters are a layer above this one.
 
     pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
@@ -169,6 +176,8 @@ class AdaErrorSVD(Recommender, RatingSettings):
             )
         if checkpoint is not None or self.callback is not None:
             raise ValueError("A fit on a cluster takes no checkpoint and no callback.")
+        if self.item_features is not None or self.user_features is not None:
+            raise ValueError("A fit on a cluster takes no features.")
         check_parameters(self)
         return self._adopt(self.cluster.fit(trainset, rating_settings(self)))
 

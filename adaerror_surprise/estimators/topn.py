@@ -1,6 +1,6 @@
 """AdaErrorTopN."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from ..learners.fit import Fit
@@ -40,8 +40,8 @@ class AdaErrorTopN(Recommender, TopNSettings):
     n_epochs : int, optional
         By default the fit stops when the NDCG of held-out positives stops improving.
     signals : "auto", or one or a list of names
-        Those that the blend may use: "factors", "popularity", "neighbours", "trend", "sequence" and
-        "repeats". "factors" alone is the plain factor model, and so is `all_cells`.
+        Those that the blend may use: "factors", "popularity", "neighbours", "content", "trend",
+        "sequence" and "repeats". "factors" alone is the plain factor model, and so is `all_cells`.
     horizon : {"period", "next"}
         With times, whether lists aim at the coming days or at the user's very next event.
     threshold : float, optional
@@ -66,6 +66,9 @@ class AdaErrorTopN(Recommender, TopNSettings):
         "sgd" takes constant steps, for comparison.
     init_std_dev : float, optional
         Start from normal noise. By default the start is a shrunk SVD; with `all_cells`, 0.1.
+    item_features, user_features : frame indexed by raw id, optional
+        Categories, numbers, lists of tags, short text or vectors, with any gaps. Those in a table
+        are served even if the data has no row for them.
     ada_lambda, ada_beta, ada_epsilon, early_stopping, validation_fraction, n_iter_no_change, \
 final_epochs, tol, callback, random_state, verbose, n_jobs
         As in `AdaErrorSVD`. `tol` applies to the mean training loss.
@@ -87,7 +90,11 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     5
     """
 
-    _OFFERS = EVERY_JOB
+    _: KW_ONLY
+    item_features: Any = None
+    user_features: Any = None
+
+    _OFFERS = (*EVERY_JOB, "features")
 
     pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
 

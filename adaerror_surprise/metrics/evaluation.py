@@ -11,6 +11,7 @@ from ..data import as_ratings, as_ratings_like
 from ..estimators.base import Estimator
 from ..scoring.measures import PER_USER, Standings
 from ..scoring.ranks import Ranks, rank_pairs
+from ..serving.arguments import excluded_items
 from ..serving.listing import ORDERS
 from ..threads import Threads, thread_count
 from .errors import rating_measures
@@ -29,6 +30,7 @@ def evaluate(
     drop_unknown: bool = False,
     seen: Any = None,
     by: str | None = None,
+    candidates: Any = None,
 ) -> dict[str, float]:
     """Measure a fitted algorithm, ours or Surprise's, on a test set.
 
@@ -61,6 +63,8 @@ def evaluate(
         was fitted on a part of it.
     by : "rating", optional
         Rank by the estimate alone, as in `recommend`.
+    candidates : items, or "test", optional
+        Rank only these items, or only those of the test set, as for items that were held out whole.
 
     Examples
     --------
@@ -95,10 +99,15 @@ def evaluate(
     if ranking:
         if include_seen:
             doubt_repeats(test, as_ratings(model.trainset))
+        if isinstance(candidates, str) and candidates == "test":
+            candidates = test.items.ids
+        elif candidates is not None:
+            is_candidate = np.isin(np.arange(test.n_items), test.items.codes(candidates))
+            test = test.take(is_candidate.take(test.item_codes))
         task = RankingTask.of(
             model, test, threshold, drop_unknown, None if include_seen else seen, by
         )
-        results |= _ranking_measures(task, ranking, include_seen, ndcg_ideal)
+        results |= _ranking_measures(task, ranking, include_seen, ndcg_ideal, candidates)
     return {measure.name: results[measure.name] for measure in parsed}
 
 
@@ -109,6 +118,7 @@ def check_options(
     drop_unknown: bool = False,
     seen: Any = None,
     by: str | None = None,
+    candidates: Any = None,
 ) -> None:
     if threshold is not None:
         check_number("threshold", threshold, -1e30)
@@ -134,9 +144,10 @@ def ndcg_at(model: AlgoBase, test: Any, n: int = 10, **options: Any) -> float:
 
 
 def _ranking_measures(
-    task: RankingTask, measures: list[Measure], include_seen: bool, ndcg_ideal: str
+    task: RankingTask, measures: list[Measure], include_seen: bool, ndcg_ideal: str, candidates: Any
 ) -> dict[str, float]:
-    catalogue, scorers, test, users, items, n_jobs = task
+    train, catalogue, scorers, test, users, items, n_jobs = task
+    excluded = excluded_items(train, candidates, None)
     known = items >= 0
     rows = test.user_codes[known]
 
@@ -150,7 +161,7 @@ def _ranking_measures(
             own = lines[rows] >= 0
             pairs = users[group], lines[rows[own]], items[own]
             found, best[group] = rank_pairs(
-                catalogue, scorer, *pairs, threads, include_seen, n_best, depth
+                catalogue, scorer, *pairs, threads, include_seen, n_best, depth, excluded
             )
             for whole, part in zip(ranks, found, strict=True):
                 whole[own] = part

@@ -24,7 +24,9 @@ _REPEATED_SHARE = 0.1  # With more repeats than this in training, a later period
 
 def matched(test: Ratings, model: AlgoBase, needs_items: bool) -> Ratings:
     """Return the test set with its ids spelt as the model's. Refuse one that shares none."""
-    known = dict(zip(("user", "item"), trainset_ids(model.trainset), strict=True))
+    is_ours = isinstance(model, Recommender)  # Its features may name more than its Trainset does.
+    maps = (model.data_.users, model.data_.items) if is_ours else trainset_ids(model.trainset)
+    known = dict(zip(("user", "item"), maps, strict=True))
     given = {"user": test.users, "item": test.items}
     codes = {side: known[side].codes_of(given[side]) for side in known}
     strangers = [side for side in known if codes[side].max() < 0]
@@ -37,7 +39,7 @@ def matched(test: Ratings, model: AlgoBase, needs_items: bool) -> Ratings:
             raise ValueError(message)
         if len(given[side]) >= _FEWEST_TO_DOUBT:
             warnings.warn(message, stacklevel=3)
-    if isinstance(model, Recommender):  # Surprise's algorithms tell 196 from "196"; ours do not.
+    if is_ours:  # Surprise's algorithms tell 196 from "196"; ours do not.
         return test
     users, items = (
         IdMap(compact(np.where(codes[s] < 0, given[s].ids.astype(object), known[s].ids[codes[s]])))
@@ -57,6 +59,7 @@ def doubt_repeats(test: Ratings, train: Ratings) -> None:
 
 
 class RankingTask(NamedTuple):
+    train: Ratings
     catalogue: Catalogue
     scorers: Iterable[tuple[np.ndarray | slice, Scorer]]  # Each with its test users.
     test: Ratings  # Its relevant pairs.
@@ -95,7 +98,7 @@ class RankingTask(NamedTuple):
         scorers: Iterable[tuple[np.ndarray | slice, Scorer]] = [(slice(None), scorer)]
         if moments is not None and len(test):
             scorers = by_moment(fitted, moments[given.codes_of(test.users)])
-        return cls(catalogue, scorers, test, users.codes_of(test.users), items, n_jobs)
+        return cls(train, catalogue, scorers, test, users.codes_of(test.users), items, n_jobs)
 
 
 def _relevant(test: Ratings, train: Ratings, threshold: float | None) -> Ratings:

@@ -5,6 +5,7 @@ from surprise.model_selection import PredefinedKFold
 from .comparison import compare
 from .search import GridSearchCV, RandomizedSearchCV
 from .splitters import (
+    GroupKFold,
     KFold,
     LeaveLastOut,
     LeaveOneOut,
@@ -19,6 +20,7 @@ from .validation import cross_validate
 
 __all__ = [
     "GridSearchCV",
+    "GroupKFold",
     "KFold",
     "LeaveLastOut",
     "LeaveOneOut",

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from surprise import Trainset
 
-from ..checks import Seed, check_count, check_number, generator_from
+from ..checks import Seed, check_choice, check_count, check_number, generator_from
 from ..data import Log, Ratings, as_ratings
 from ..data.summary import summarise
 from ..data.surprise_objects import paused_gc
@@ -111,6 +111,23 @@ class RepeatedKFold(Splitter):
         once = KFold(self.n_splits, generator_from(self.random_state))
         for _ in range(self.n_repeats):
             yield from once._masks(data)
+
+
+@dataclass
+class GroupKFold(Splitter):
+    """Test on whole items, or `by="user"` whole users, of which training then has no row."""
+
+    n_splits: int = 5
+    by: str = "item"
+    random_state: Seed = None
+
+    def _masks(self, data: Ratings) -> Masks:
+        check_choice("by", self.by, ("item", "user"))
+        codes = data.item_codes if self.by == "item" else data.user_codes
+        groups, places = np.unique(codes, return_inverse=True)
+        check_count("n_splits", self.n_splits, 2, max(len(groups), 2))
+        folds = (generator_from(self.random_state).permutation(len(groups)) % self.n_splits)[places]
+        return ((folds != fold, folds == fold) for fold in range(self.n_splits))
 
 
 @dataclass

@@ -1,9 +1,11 @@
 """Fitted models, and the parts that they are made of."""
 
 from .blend import Blend
+from .content import Content
 from .drift import Drift
 from .ensembles import ClusteredFactors, LocalFactors
 from .factors import Biases, Draws, Factors
+from .features import ItemFeatures, UserFeatures
 from .fold_in import AlsFoldIn, FoldIn, ImplicitFoldIn, RatingFoldIn
 from .items import DenseItemWeights, ItemNeighbours, ItemScores, Repeats, SparseItemWeights
 from .liking import Liking
@@ -19,6 +21,7 @@ __all__ = [
     "Biases",
     "Blend",
     "ClusteredFactors",
+    "Content",
     "DenseItemWeights",
     "Draws",
     "Drift",
@@ -30,6 +33,7 @@ __all__ = [
     "GradedPositives",
     "History",
     "ImplicitFoldIn",
+    "ItemFeatures",
     "ItemNeighbours",
     "ItemScores",
     "KeptScores",
@@ -47,4 +51,5 @@ __all__ = [
     "Signal",
     "SparseItemWeights",
     "Spread",
+    "UserFeatures",
 ]

@@ -11,7 +11,6 @@ import numpy as np
 
 from ..engine.spectral import gram
 from ..engine.whitening import Whitening
-from ..kernels import ordering
 from ..threads import Threads
 from .factors import Biases, Factors
 from .model import Model
@@ -68,7 +67,7 @@ class RatingFoldIn(Refit):
         solver = factors.derived(
             "solver", 1, lambda: self._solver(model, 0, slice(None)), biases.bi
         )
-        row = solver.solve(Entries.of_one(*history))
+        row = solver.solve(Entries.of_one(history.items, history.values), history.guess)
         own = Biases(biases.level, row[:, -1].astype(float), biases.bi, 0.0, 0.0, biases.is_fitted)
         return [Factors(row[:, :-1], factors.qi), own]
 
@@ -109,8 +108,7 @@ class RatingFoldIn(Refit):
 
 def row_weights(counts: np.ndarray, power: float) -> np.ndarray:
     """Return how much each user, or item, counts: the busy less, and a typical positive's 1."""
-    counts = np.maximum(counts, 1.0)
-    weights = counts**-power
+    weights = np.maximum(counts, 1.0) ** -power
     return (weights / np.average(weights, weights=counts)).astype(np.float32)
 
 
@@ -128,7 +126,7 @@ class ImplicitFoldIn(Refit):
         solver = factors.derived(
             "solver", 1, lambda: self.solver(model, 0, slice(None), Threads(1))
         )
-        return [Factors(solver.solve(Entries.of_one(*history)), factors.qi)]
+        return [Factors(solver.solve(Entries.of_one(history.items, history.values)), factors.qi)]
 
     def prepare(self, model: Model) -> None:
         if not self.is_exact:
@@ -136,12 +134,11 @@ class ImplicitFoldIn(Refit):
 
     def solver(self, model: Model, side: int, fixed: Codes, threads: Threads) -> RowSolver:
         factors, data = model[Factors].sides[1 - side], model.data
-        counts = model.item_counts
-        if side:
-            counts = ordering.count_by(model.rows.codes(model.rows.likes)[0], data.n_users)
+        counts = model.user_counts if side else model.item_counts
         weights = row_weights(counts, self.powers[1 - side])
         used = factors[:, : min(data.shape)]  # A fit leaves any further factors at zero.
-        products = gram(used if self.is_exact else factors, np.sqrt(weights), threads)
+        roots = np.sqrt(weights) * (counts > 0 if self.is_exact else 1)  # Guesses are no evidence.
+        products = gram(used if self.is_exact else factors, roots, threads)
         whitening = Whitening.of(products / self.positive_weight, self.ridge)
         return WhitenedSolver(factors[fixed], weights[fixed], whitening)
 

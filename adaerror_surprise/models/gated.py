@@ -1,7 +1,7 @@
 """A top-N model's score: its signals, each times its gate, added up.
 
 All of it comes to (pu · qi) × scales + biases + sparse products of the history, so the gates that
-depend on the item are worked into those once, and a list costs one pass.
+depend on the item are worked into those once, and a list costs one pass. Features add a second.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,9 +17,10 @@ from ..engine.tables import scaled
 from ..kernels import ordering
 from ..kernels.sparse import Term, View, sums_at
 from ..scoring.scorers import FactorForm
+from .content import ContentSide
 from .factors import Factors
 from .mixture import Forecast, Gate, Mixture
-from .part import History, Part
+from .part import History, Part, pairs_from_rows
 from .tables import Tables
 from .timeline import Timeline
 
@@ -52,15 +53,17 @@ class Query(NamedTuple):
 class ItemSide:
     """All of a blend that is the same for everyone."""
 
-    def __init__(self, mixture: Mixture, factors: Factors, tables: dict[str, Tables]) -> None:
+    def __init__(
+        self,
+        mixture: Mixture,
+        factors: Factors,
+        tables: dict[str, Tables],
+        content: ContentSide | None,
+    ) -> None:
         self.mixture, self.factors, features = mixture, factors, mixture.item_features
-        self.n_items = len(features)
-        self.biases, self.scales = (
-            gate.of_items(features) * np.float32(gate.weights.item())
-            if gate.is_open
-            else np.zeros(self.n_items, np.float32)
-            for gate in (mixture.popularity, mixture.factors)
-        )
+        self.n_items, self.content = len(features), content
+        self.biases = mixture.popularity.scales(features)
+        self.scales = mixture.factors.scales(features)
         self.products = [
             (gate, decay, _merged(tables[name].tables(), weights, gate.of_items(features)))
             for name, gate in mixture.gates()
@@ -118,6 +121,9 @@ class GatedBlend:
         kernels.vectorised.finish_scores(
             items.terms(query, self.with_seen), items.scales, items.biases, scores
         )
+        if items.content:
+            histories = None if query.is_scored else query.view(1)
+            items.content.add(scores, query.pu, query.n_positives, histories)
         return scores
 
     def offsets(self, users: np.ndarray) -> np.ndarray | float:
@@ -126,6 +132,9 @@ class GatedBlend:
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The score of a pair with an UNKNOWN side means nothing."""
         side, items = self.items, np.maximum(items, 0)
+        if side.content:
+            scores = pairs_from_rows(self.scores, np.maximum(users, 0), items, side.n_items)
+            return scores.astype(float) + self.offsets(users)
         distinct, rows = np.unique(np.maximum(users, 0), return_inverse=True)
         query, rows = self.queries(distinct), rows.astype(np.int32)
         scores = kernels.pair_dots(side.user_factors(query), rows, side.factors.qi, items)
@@ -141,7 +150,7 @@ class GatedBlend:
 
     def factor_form(self) -> FactorForm | None:
         items = self.items
-        if not items.mixture.factors.is_open:
+        if items.content or not items.mixture.factors.is_open:
             return None
 
         def personal(users: np.ndarray) -> tuple[np.ndarray, list[Term]]:
@@ -154,7 +163,7 @@ class GatedBlend:
         self, solved: Iterable[Part], history: History, visit: np.ndarray
     ) -> "GatedBlend":
         """Return the blend in which user 0 has this history, whose events are `visit`."""
-        items, weights = (column[history.values > 0] for column in history)
+        items, weights = (own[history.values > 0] for own in (history.items, history.values))
         liked = View.of(np.array([0, len(items)], np.int32), items, weights.astype(np.float32))
         (pu,) = (part.pu for part in solved if isinstance(part, Factors))
         query = Query(pu, liked.lengths, liked, Timeline.of_visit(visit), 0.0, self.is_graded)

@@ -10,7 +10,7 @@ import scipy
 from .. import kernels
 from ..data import Ratings
 from ..kernels.sparse import csr_arrays, product, sparse_rows
-from .part import History, Signal, array, sparse
+from .part import History, Signal, array, pairs_from_rows, sparse
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class _ItemWeights(Signal):
     def scores(self, users: np.ndarray) -> np.ndarray: ...
 
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self._pairs_from_rows(users, items, self.liked.shape[1])
+        return pairs_from_rows(self.scores, users, items, self.liked.shape[1])
 
     def for_newcomer(self, history: History) -> Self:
         items = history.items[history.values > 0]

@@ -43,6 +43,12 @@ class Gate(Part):
         exponents = features @ self.slopes.astype(np.float32) + np.float32(self.level)
         return np.exp(exponents.clip(-_MOST_EXPONENT, _MOST_EXPONENT)) * is_known(features)
 
+    def scales(self, features: np.ndarray) -> np.ndarray:
+        """Return each item's whole weight, for a signal of one term."""
+        if not self.is_open:
+            return np.zeros(len(features), np.float32)
+        return self.of_items(features) * np.float32(self.weights.item())
+
     def apply(self, terms: np.ndarray, features: np.ndarray) -> np.ndarray:
         """Return the scores for terms by view and table, and the user's and items' features."""
         gates = np.exp(np.float32(self.user_power) * features[0])
@@ -61,6 +67,19 @@ def count_features(counts: np.ndarray) -> np.ndarray:
 
 
 @dataclass(eq=False)
+class NewItems(Part):
+    """The gates for items with no rows. Their one feature is the count that is expected."""
+
+    popularity: Gate = inner(Gate)
+    factors: Gate = inner(Gate)
+    content: Gate = inner(Gate)
+
+    @classmethod
+    def closed(cls) -> Self:
+        return cls(Gate.closed(), Gate.closed(), Gate.closed())
+
+
+@dataclass(eq=False)
 class Mixture(Part):
     """The gates for data without times, or for rows that were held out at random."""
 
@@ -68,6 +87,8 @@ class Mixture(Part):
     popularity: Gate = inner(Gate)
     factors: Gate = inner(Gate)
     neighbours: Gate = inner(Gate)
+    content: Gate = inner(Gate)  # It has a weight for each block of the features.
+    new_items: NewItems = inner(NewItems)
     own_weight: float = array(np.float64)  # Times a positive's weight, added to its own item.
     n_fitted: int = array(np.int64)  # The events that the data had when they were learned.
 

@@ -9,10 +9,13 @@ import pandas as pd
 
 from ..caching import Once, cached_property
 from ..data import UNKNOWN, Ratings
+from ..kernels import ordering
 from ..kernels.sparse import View
 from ..scoring.catalogue import Catalogue, SeenItems
 from .blend import Blend
+from .content import Content, ContentSide, Leanings
 from .factors import Biases, Factors
+from .features import Features, ItemFeatures, UserFeatures
 from .gated import GatedBlend, ItemSide, Query
 from .items import ItemScores
 from .liking import LikedBlend, Taste, discounted
@@ -23,6 +26,7 @@ from .rows import Rows
 from .tables import Neighbours, Sequence
 
 _HALF_TRUSTED = 5  # An item's count. Tuned, by the genres that neighbours share.
+_BELOW_ALL = np.float32(1e-7)
 
 SomePart = TypeVar("SomePart", bound=Part)
 
@@ -99,6 +103,10 @@ class Model:
     def sizes(self) -> Sizes:
         return sizes_of(self.data)
 
+    @property
+    def features(self) -> list[Features]:
+        return [part for part in self.parts.values() if isinstance(part, Features)]
+
     def entry_values(self, values: np.ndarray) -> np.ndarray:
         """Return what the parts take for these values: ratings, or weights as positives."""
         return values if self.positives is None else self.positives.weights(values)
@@ -143,7 +151,10 @@ class Model:
         kinds = {"neighbours": Neighbours, "sequence": Sequence}
         tables: Any = {name: self.parts[kind] for name, kind in kinds.items() if kind in self.parts}
         kept = self.find(KeptScores)
-        items = ItemSide(mixture, self[Factors], tables)
+        side = None
+        if content := self.find(Content):
+            side = ContentSide(self[ItemFeatures], content, mixture, self[Factors].qi)
+        items = ItemSide(mixture, self[Factors], tables, side)
         return GatedBlend(items, self._queries(), self.rows.is_graded, kept.lifts if kept else None)
 
     def _queries(self, moment: float | None = None) -> Callable[[np.ndarray], Query]:
@@ -197,6 +208,8 @@ class Model:
         catalogue = Catalogue.of(self.data, None if self.positives is None else self.rows.likes)
         if fallback := self.find(Fallback):
             catalogue.is_cold = fallback.is_cold
+        elif self.positives is None and self.find(UserFeatures):
+            catalogue.is_cold[:-1] = False  # Those with no ratings have been guessed.
         catalogue.seen = self.remote or catalogue.seen
         return self._with_fallback(catalogue)
 
@@ -208,11 +221,29 @@ class Model:
             scores = forecast.for_strangers
         else:
             scores = (self.item_counts / self.data.n_users).astype(np.float32)
+        if content := self.find(Content):  # New items come last, the likeliest first.
+            scores = scores + _BELOW_ALL * content.expected
         if self.rater is not None:
             items = np.arange(len(scores), dtype=np.int32)
             estimates = self.rater.timeless_ratings(np.full_like(items, UNKNOWN), items)
             scores = discounted(scores.copy(), self._taste.odds_against(estimates.astype("f4")))
-        return replace(catalogue, popularity=scores)
+        return replace(
+            catalogue, popularity=scores, lifts=self.leanings.of_users if self.leanings else None
+        )
+
+    @cached_property
+    def leanings(self) -> Leanings | None:
+        if self.positives is None or self.find(UserFeatures) is None:
+            return None
+        shares = (self.item_counts + _HALF_TRUSTED) / (np.count_nonzero(self.user_counts) or 1)
+        return Leanings(self[Factors].pu, self[Factors].qi, shares.astype(np.float32))
+
+    @cached_property
+    def user_counts(self) -> np.ndarray:
+        """Each user's number of ratings, or for a ranker of positives. With no rows, 0 or 1."""
+        if fallback := self.find(Fallback):
+            return ~fallback.is_cold[:-1]
+        return ordering.count_by(self.rows.codes(self.rows.likes)[0], self.data.n_users)
 
     def timeless_ratings(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Return a rating model's unclipped estimates for codes, which may be UNKNOWN."""

@@ -4,7 +4,7 @@ Saving, checking, growing and splitting by user all follow those declarations.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -47,6 +47,7 @@ class History(NamedTuple):
 
     items: np.ndarray
     values: np.ndarray
+    guess: np.ndarray | None = None  # The row that their features suggest.
 
 
 @dataclass(eq=False)
@@ -84,6 +85,7 @@ class Part:
                 shared = {size: sizes[size] for size in ("users", "items", "rows")}
                 values[name] = form.dtype.restored(arrays, key, shared)
             elif form.is_sparse:
+                sizes.setdefault(str(form.shape[1]), int(arrays[f"{key}.width"]))
                 values[name] = _checked_matrix(arrays, key, [sizes[str(n)] for n in form.shape])
             else:
                 values[name] = checked_array(key, arrays[key], form, sizes)
@@ -103,7 +105,8 @@ class Part:
         grown = {}
         for name, form in self.forms():
             if form.is_sparse:
-                own, (n_rows, n_columns) = getattr(self, name), (sizes[str(n)] for n in form.shape)
+                own = getattr(self, name)
+                n_rows, n_columns = map(sizes.get, map(str, form.shape), own.shape)
                 indptr = np.pad(own.indptr, (0, n_rows - own.shape[0]), "edge")
                 grown[name] = type(own)((own.data, own.indices, indptr), (n_rows, n_columns))
             elif form.shape and form.shape[0] in ("users", "items", "rows"):
@@ -117,6 +120,26 @@ class Part:
                     else np.concatenate([own, zeros])
                 )
         return replace(self, **grown)
+
+    def placed(self, codes: Arrays, sizes: Sizes) -> Self:
+        """Return a copy whose users and items have these codes, in rising order, among zeros."""
+        moved = {}
+        for name, form in self.forms():
+            if not form.shape or (side := str(form.shape[0])) not in codes:
+                continue
+            own = getattr(self, name)
+            if form.is_sparse:
+                (lengths := np.zeros(sizes[side] + 1, "i4"))[codes[side] + 1] = np.diff(own.indptr)
+                arrays = (
+                    own.data,
+                    codes[str(form.shape[1])][own.indices],
+                    lengths.cumsum(dtype="i4"),
+                )
+                moved[name] = type(own)(arrays, tuple(sizes[str(size)] for size in form.shape))
+            else:
+                moved[name] = np.zeros((sizes[side], *own.shape[1:]), own.dtype)
+                moved[name][codes[side]] = own
+        return replace(self, **moved)
 
 
 class Signal(Part, ABC):
@@ -151,22 +174,25 @@ class Signal(Part, ABC):
         """Return the signal in which user 0 has this history. Factors leave that to a `FoldIn`."""
         return self
 
-    def _pairs_from_rows(self, users: np.ndarray, items: np.ndarray, n_items: int) -> np.ndarray:
-        """`pair_scores`, for a signal that can only give whole rows."""
-        order, scores = np.argsort(users), np.empty(len(users), np.float32)
-        distinct, indptr, rows = np.unique(users[order], return_index=True, return_inverse=True)
-        indptr = np.append(indptr, len(users))
-        for block in chunks(len(distinct), max(_SCORES_AT_ONCE // n_items, 1)):
-            span = slice(indptr[block.start], indptr[block.stop])
-            pairs = order[span]
-            scores[pairs] = self.scores(distinct[block])[rows[span] - block.start, items[pairs]]
-        return scores
-
     def _rows_from_pairs(self, users: np.ndarray, n_items: int) -> np.ndarray:
         """`scores`, for a signal that can only give pairs."""
         items = np.tile(np.arange(n_items, dtype=np.int32), len(users))
         scores = self.pair_scores(np.repeat(users, n_items), items)
         return scores.astype(np.float32).reshape(len(users), n_items)
+
+
+def pairs_from_rows(
+    rows_of: Callable[[np.ndarray], np.ndarray], users: np.ndarray, items: np.ndarray, n_items: int
+) -> np.ndarray:
+    """`pair_scores`, for what can only give whole rows."""
+    order, scores = np.argsort(users), np.empty(len(users), np.float32)
+    distinct, indptr, rows = np.unique(users[order], return_index=True, return_inverse=True)
+    indptr = np.append(indptr, len(users))
+    for block in chunks(len(distinct), max(_SCORES_AT_ONCE // n_items, 1)):
+        span = slice(indptr[block.start], indptr[block.stop])
+        pairs = order[span]
+        scores[pairs] = rows_of(distinct[block])[rows[span] - block.start, items[pairs]]
+    return scores
 
 
 def checked_field(name: str, given: Any, form: Form, sizes: Sizes) -> Any:
@@ -180,7 +206,8 @@ def checked_field(name: str, given: Any, form: Form, sizes: Sizes) -> Any:
 
 
 def _csr_arrays(matrix: "scipy.sparse.csr_array", key: str) -> Arrays:
-    return {f"{key}.{name}": getattr(matrix, name) for name in ("data", "indices", "indptr")}
+    arrays = {f"{key}.{name}": getattr(matrix, name) for name in ("data", "indices", "indptr")}
+    return arrays | {f"{key}.width": np.asarray(matrix.shape[1])}
 
 
 def checked_array(name: str, given: Any, form: Form, sizes: Sizes) -> Any:

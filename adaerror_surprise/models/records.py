@@ -27,6 +27,11 @@ class Positives(Part):
         weights = np.log1p(np.maximum(values, 0)) if self.are_counts else 1.0
         return np.where(values < self.threshold, 0, self.scale * weights).astype(np.float32)
 
+    @property
+    def typical(self) -> float:
+        """A value that is a positive, and weighs about 1."""
+        return max(self.threshold, np.expm1(1 / self.scale) if self.are_counts else 1.0)
+
     @classmethod
     def of(cls, data: Ratings, threshold: float | None, counts: bool | None) -> Self:
         # On a scale of yes and no, counts=False says that it is just a short scale of ratings.

@@ -8,6 +8,8 @@ from .. import kernels
 from ..engine.whitening import Whitening
 from ..kernels import padded
 
+_GUESS_WORTH = 5  # Tuned: in entries.
+
 
 class Entries(NamedTuple):
     """Rows of a sparse matrix, in CSR form."""
@@ -68,12 +70,16 @@ class RatingSolver:
         self._features, self._priors = padded(fixed), padded(priors)
         self._features[:, self._k] = rule.has_bias * self._unit
 
-    def solve(self, entries: Entries) -> np.ndarray:
+    def solve(self, entries: Entries, guesses: np.ndarray | None = None) -> np.ndarray:
+        """The rows' `guesses` from their features give way to the prior as their entries grow."""
         rule, counts = self._rule, np.maximum(entries.indptr[1:] - entries.indptr[:-1], 1.0)
         rows = np.empty((len(counts), self._features.shape[1]), np.float32)
         scales = (rule.prior_scale * counts**rule.prior_power).astype(np.float32)
         kernels.vectorised.sum_rows(entries.indptr, entries.indices, self._priors, scales, rows)
         rows[:, self._k] = rule.has_bias * (rows[:, self._k] + rule.bias_level)
+        if guesses is not None:
+            shares = _GUESS_WORTH / (_GUESS_WORTH + np.diff(entries.indptr)[:, None])
+            rows[:, : self._k + 1] += shares * (guesses - rows[:, : self._k + 1])
         return self._solve(entries, rows, counts, 0.0, 0.0)
 
     def newton_step(self, entries: Entries, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ class Spread(Part):
         """Take codes, which may be UNKNOWN, and their clipped estimates less the mean."""
         totals = self.user_totals[users], self.item_totals[items]
         features = spread_features(centred / self.unit, *totals, typical_noise=self.typical_noise)
-        kinds = 2 * (users < 0) + (items < 0)
+        kinds = 2 * ((users < 0) | (totals[0][:, 0] == 0)) + ((items < 0) | (totals[1][:, 0] == 0))
         of_known = self.unit * np.exp(features @ self.weights / 2)
         return np.where(kinds > 0, self.of_unknown[kinds - 1], of_known)
 

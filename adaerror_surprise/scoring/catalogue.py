@@ -41,6 +41,7 @@ class Catalogue:
     seen: SeenItems
     popularity: np.ndarray
     is_cold: np.ndarray  # For each user, and then for the code -1.
+    lifts: Callable[[np.ndarray], np.ndarray] | None = None  # Cold users' multiples of popularity.
 
     @classmethod
     def of(cls, data: Ratings, likes: np.ndarray | None = None) -> Self:
@@ -62,6 +63,8 @@ class Catalogue:
         if not np.count_nonzero(cold):
             return scorer.scores(users)
         scores = np.tile(self.popularity, (len(users), 1))
+        if self.lifts is not None:
+            scores[cold] *= self.lifts(users[cold])
         if not cold.all():
             scores[~cold] = scorer.scores(users[~cold])
         return scores

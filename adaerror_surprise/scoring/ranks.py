@@ -44,6 +44,7 @@ def rank_pairs(
     include_seen: bool = False,
     n_best: int = 0,
     depth: float = np.inf,
+    excluded: np.ndarray | None = None,
 ) -> tuple[Ranks, np.ndarray]:
     """Rank the known item items[n] for users[rows[n]], and list each user's `n_best` items.
 
@@ -51,7 +52,7 @@ def rank_pairs(
     """
     if depth <= _DEEPEST_LIST:
         length = max(int(depth), n_best)
-        best, _ = catalogue.lists(scorer, users, length, threads, include_seen=include_seen)
+        best, _ = catalogue.lists(scorer, users, length, threads, excluded, include_seen)
         higher, uncounted = ordering.places_in(best, rows, items), np.zeros(len(rows), np.int32)
         unseen = (
             np.ones(len(rows), bool) if include_seen else ~_are_seen(catalogue, users, rows, items)
@@ -65,6 +66,8 @@ def rank_pairs(
     def rank(block: slice) -> None:
         pairs = order[indptr[block.start] : indptr[block.stop]]
         scores, lines = catalogue.score(scorer, users[block]), rows[pairs] - np.int32(block.start)
+        if excluded is not None:
+            np.copyto(scores, -np.inf, where=excluded)
         ranks = rank_block(catalogue, scores, users[block], lines, items[pairs], include_seen)
         counts[:, pairs], in_running[pairs] = ranks[:4], ranks.in_running
         best[block] = select_best(scores, n_best)[0]

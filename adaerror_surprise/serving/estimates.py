@@ -10,6 +10,7 @@ import numpy as np
 
 from ..models import Drift, Model, Spread
 from ..models.drift import Pairs
+from ..models.part import pairs_from_rows
 from ..scoring.ranks import rank_block, rank_pairs
 from ..threads import Threads, thread_count
 
@@ -74,7 +75,11 @@ def _percentiles(
 def raw_scores(model: Model, users: np.ndarray, items: np.ndarray) -> list[float | None]:
     """Return the scores behind a ranker's percentiles."""
     catalogue, own = model.catalogue, model.own_blend.pair_scores(users, items)
-    scores = np.where(catalogue.is_cold[users], catalogue.popularity[items], own)
+    scores = np.where(cold := catalogue.is_cold[users], catalogue.popularity[items], own)
+    if catalogue.lifts is not None:
+        scores[cold] *= pairs_from_rows(
+            catalogue.lifts, users[cold], items[cold], catalogue.n_items
+        )
     return np.where(items < 0, np.array(None), scores.astype(object)).tolist()
 
 

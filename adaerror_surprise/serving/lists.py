@@ -12,12 +12,10 @@ from ..checks import check_choice, check_count
 from ..chunks import chunks
 from ..data import UNKNOWN, IdMap
 from ..data.ids import is_mixed
-from ..models import FoldIn, History, Model
-from ..models.liking import LikedBlend
+from ..models import Model
 from ..persistence import replacing
-from ..scoring.catalogue import select_best
 from ..threads import Threads, thread_count
-from .arguments import Items, check_on_scale, each_once, excluded_items, read_history
+from .arguments import Items, excluded_items
 
 _ROWS_PER_FILE = 2_000_000
 
@@ -62,48 +60,6 @@ def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
     best, scores = model.catalogue.best(model.blend.for_lists(rules.include_seen), users, *limits)
     offset = 0.0 if model.catalogue.is_cold[users[0]] else model.blend.offsets(users)
     return listed(model.data.items, best, scores.astype(float) + offset)
-
-
-def for_newcomer(model: Model, given: Any, rules: Rules) -> Listed:
-    data, user = model.data, np.zeros(1, np.int32)
-    events, values = read_history(given, data)
-    ids, values = each_once(events, values, data)
-    rater = model.rater or (model if model.positives is None else None)
-    if rater is not None and values is not None:
-        check_on_scale(ids, values, data)
-    elif rater is not None and ids:
-        raise ValueError("A rating model needs {item: rating}. For clicks, use AdaErrorTopN.")
-    codes = np.array(list(map(data.items.code, ids)), np.int32)
-    weights = np.ones(len(ids)) if values is None else model.entry_values(values)
-    history = History(codes[known := codes >= 0], weights[known])
-
-    offset: np.ndarray | float = 0.0
-    if history.values.any() if model.positives else len(history.values):
-        visit = history.items
-        if len(events) > len(ids) or not history.values.all():
-            visit = data.items.codes(events)
-            visit = visit[np.isin(visit, history.items[history.values > 0])]
-        if model.rater is not None:  # What follows a disliked item is nothing to suggest.
-            is_disliked = history.values < model.entry_values(np.array([data.mean]))
-            visit = visit[~np.isin(visit, history.items[is_disliked])]
-        blend = _folded_in(model, history, visit).for_lists(rules.include_seen)
-        if isinstance(model.blend, LikedBlend) and rater is not None and values is not None:
-            rating = _folded_in(rater, history._replace(values=values[known]), visit)
-            blend = LikedBlend(blend, rating, model.blend.taste)
-        scores, offset = blend.scores(user), blend.offsets(user)
-    else:
-        scores = model.catalogue.popularity[None].copy()
-    if not rules.include_seen:
-        scores[0, history.items] = -np.inf
-    best, best_scores = select_best(scores, rules.length, rules.excluded)
-    return listed(data.items, best, best_scores.astype(float) + offset)
-
-
-def _folded_in(model: Model, history: History, visit: np.ndarray) -> Any:
-    """Return the model's own blend, in which user 0 has this history."""
-    fold_in = model.find(FoldIn)  # type: ignore[type-abstract]
-    solved = fold_in.newcomer(model, history) if fold_in else []
-    return model.own_blend.for_newcomer(solved, history, visit)
 
 
 def table(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .. import persistence
 from ..data import Ratings, stored
-from ..models import Drift, Fallback, GradedPositives, Liking, Model, Noise, Part
+from ..models import Drift, Fallback, GradedPositives, Liking, Model, Noise, Part, UserFeatures
 from ..models.model import sizes_of
 from ..models.part import Arrays
 from .kept_scores import kept_scores
@@ -43,6 +43,9 @@ def _for_serving(model: Model, parts: list[Part]) -> list[Part]:
         )
     shares = (model.item_counts / model.data.n_users).astype(np.float32)
     parts = [part for part in parts if not isinstance(part, Noise | Drift | Fallback)]
+    if users := model.find(UserFeatures):  # Only a refit reads their rows.
+        blank = users.rows.take(nobody := np.empty(0, int)).placed(nobody, model.data.n_users)
+        parts = [users.having(blank) if isinstance(part, UserFeatures) else part for part in parts]
     parts.append(Fallback(shares, model.catalogue.is_cold))
     return [*parts, kept_scores(model)] if len(model.data) and model.mixture else parts
 

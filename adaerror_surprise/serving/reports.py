@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..checks import check_choice, check_count
 from ..data import UNKNOWN
-from ..models import Factors, Model, Noise
+from ..models import Factors, ItemFeatures, Model, Noise
 from ..scoring.catalogue import select_best
 from .lists import Listed, listed
 
@@ -27,6 +27,11 @@ def nearest(model: Model, side: int, code: int, n: int) -> tuple[np.ndarray, np.
     cosines = model[Factors].cosines(side, code)
     if side:
         cosines *= model.item_trust
+    if side and (features := model.find(ItemFeatures)):  # A new item's factors are only a guess.
+        if (is_new := model.item_counts == 0)[code]:
+            cosines = (cosines + features.rows.cosines(code)) / 2
+        elif is_new.any():
+            cosines += is_new * features.rows.cosines(code) / 2
     cosines[code] = -np.inf
     return select_best(cosines[None], min(n, len(cosines)))
 

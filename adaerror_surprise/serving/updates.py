@@ -14,9 +14,10 @@ from ..learners.ratings.checks import check_ratings
 from ..learners.top_n.blend import is_outgrown, refreshed
 from ..learners.top_n.for_ratings import fit_ranker
 from ..models import Drift, Model, Noise, Spread
+from ..models.features import FEATURES, GUESSES
 from ..models.fold_in import Refit
 from ..models.model import sizes_of
-from ..models.row_solvers import Entries, RowSolver
+from ..models.row_solvers import Entries, RatingSolver, RowSolver
 from ..threads import Threads
 from .arguments import check_on_scale
 
@@ -115,10 +116,13 @@ def _solve(
 
     def move(side: int, rows: _Rows, old_counts: np.ndarray | None = None) -> None:
         """Solve the rows afresh, or given the counts of their other entries take a step."""
+        guesses = model.find(GUESSES[side])
 
         def move_part(solver: RowSolver, part: slice) -> None:
             which, entries = rows.codes[part], rows.entries.part(part)
-            if old_counts is None:
+            if old_counts is None and guesses and isinstance(solver, RatingSolver):
+                moved = solver.solve(entries, guesses.of(model[FEATURES[side]].rows.take(which)))
+            elif old_counts is None:
                 moved = solver.solve(entries)
             else:
                 now = refit.rows(model, side, which)

@@ -6,7 +6,18 @@ import numpy as np
 
 from ...kernels import ordering
 from ...kernels.sparse import View
-from ...models import Factors, Forecast, Gate, Mixture, Model, Neighbours, Part, Sequence
+from ...models import (
+    Content,
+    Factors,
+    Forecast,
+    Gate,
+    ItemFeatures,
+    Mixture,
+    Model,
+    Neighbours,
+    Part,
+    Sequence,
+)
 from ...models.mixture import count_features
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
@@ -17,6 +28,7 @@ from . import constants
 from .forecast import learn_forecast
 from .implicit import ImplicitLearner
 from .neighbours import fit_neighbours
+from .new_items import learn_new_items
 from .sequence import fit_sequence
 from .settings import TIMELESS_SIGNALS, TopNSettings
 from .trial import Sources, Trial, shown_lengths
@@ -26,18 +38,23 @@ from .weighing import Weighing
 def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> None:
     if fit.data.log.timestamps is None and not settings.allowed_signals & set(TIMELESS_SIGNALS):
         raise ValueError(f"signals={settings.signals!r} needs timestamps, and the data has none.")
+    if settings.allowed_signals == {"content"} and not fit.model().find(ItemFeatures):
+        raise ValueError("signals='content' needs item_features=.")
     fit.train(learner := ImplicitLearner(fit, confidences, settings))
     if not settings.blends:
         return
     is_held, qi = learner.held_out()
     del learner
     model, tables = fit.model(), dict[str, Tables]()
-    names = [name for name in TIMELESS_SIGNALS if name in settings.allowed_signals]
+    allowed = settings.allowed_signals - (set() if model.find(ItemFeatures) else {"content"})
+    names = [name for name in TIMELESS_SIGNALS if name in allowed]
     if "neighbours" in names:
         tables["neighbours"] = _neighbours(model, model.rows.likes & ~is_held, fit.threads)
-    sources = Sources(model.having(Factors(model[Factors].pu, qi)), tables, fit.threads)
+    counts = ordering.count_by(model.rows.codes(model.rows.likes & ~is_held)[1], fit.data.n_items)
+    sources = Sources(model.having(Factors(model[Factors].pu, qi)), tables, counts, fit.threads)
     weighing = Weighing(_trial(model, is_held, sources, fit.rng), sources, fit.rng)
     gates = weighing.signals(names or ["popularity"], constants.MIXTURE_STRENGTH)
+    new_items = learn_new_items(weighing, gates, allowed, fit.rng)
     del weighing, sources, qi
     gates = dict.fromkeys(TIMELESS_SIGNALS, Gate.closed()) | gates
     gates["factors"].weights *= constants.FACTOR_FAVOUR
@@ -46,6 +63,7 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
     mixture = Mixture(
         count_features(model.item_counts),
         **gates,
+        new_items=new_items,
         own_weight=constants.OWN_WEIGHT * has_habits,
         n_fitted=len(fit.data.log),
     )
@@ -81,6 +99,9 @@ def refreshed(model: Model, threads: Threads) -> list[Part]:
     growth = 1 + (constants.STALE_IN_FORECAST if forecast else constants.STALE_SHARE)
     if mixture := model.find(Mixture):
         parts.append(replace(mixture, item_features=count_features(model.item_counts)))
+    if content := model.find(Content):
+        is_new = ordering.count_by(model.data.item_codes, n_items) == 0
+        parts.append(replace(content, expected=content.expected * is_new))
     if (old := model.find(Neighbours)) and model.rows.likes.sum() > growth * old.n_fitted:
         parts.append(_neighbours(model, model.rows.likes, threads))
     if forecast:
@@ -112,5 +133,5 @@ def _trial(model: Model, is_held: np.ndarray, sources: Sources, rng: np.random.G
         sources.query(kept),
         targets.take(users),
         model.rows.by_user(~is_held).take(users),
-        count_features(ordering.count_by(data.item_codes[is_kept], data.n_items)),
+        count_features(sources.counts),
     )

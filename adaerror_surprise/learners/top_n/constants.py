@@ -100,6 +100,11 @@ OUTGROWN = 1.5  # Bound: times the events that they were learned on, `partial_fi
 OWN_WEIGHT = 30.0  # Bound: well above other scores, so that own items come first, by their counts.
 TIE_BREAK = 0.01  # Bound: the most that popularity adds where nothing could be learned.
 
+# New items
+NEW_SHARE = 0.5  # Tuned: of the items, which a trial treats as new.
+NEW_ODDS = 0.25  # Tuned: the hits in a list of new items over those of known ones, before evidence.
+TOP_PLACES = 10  # The list on which those are counted.
+
 # The forecast
 LATER_SHARE, LEAST_PAST = 0.1, 0.3  # Tuned: of the events, after the cut. Bound: before it.
 HALF_LIFE_SHARES = 0.005, 0.02, 0.08, 0.3  # Steps of about four, from hours to months.

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...models import GradedPositives, Liking, Model, Noise
 from ...threads import Threads
+from ..features.catalogue import fitted_model
 from ..fit import Fit
 from . import constants
 from .blend import learn_blend
@@ -14,7 +15,10 @@ _SETTINGS = TopNSettings(signals=[name for name in SIGNALS if name != "repeats"]
 
 def fit_ranker(rater: Model, threads: Threads) -> Model:
     data, liking = rater.data, rater[Liking]
-    slopes = (slope / liking.noise for slope in (constants.GRADE_SLOPE, constants.LIKING_SLOPE))
-    fit = Fit(data, np.random.default_rng(liking.seed), threads)
-    learn_blend(fit, fit.rank_by(GradedPositives.of_ratings(data, *slopes)), _SETTINGS)
-    return fit.model().without(Noise).checked()
+    slopes = [slope / liking.noise for slope in (constants.GRADE_SLOPE, constants.LIKING_SLOPE)]
+
+    def learn(fit: Fit) -> None:
+        learn_blend(fit, fit.rank_by(GradedPositives.of_ratings(fit.data, *slopes)), _SETTINGS)
+
+    fit = Fit(data, np.random.default_rng(liking.seed), threads, parts=[*rater.features])
+    return fitted_model(fit, learn).without(Noise)

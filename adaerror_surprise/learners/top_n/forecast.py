@@ -9,7 +9,7 @@ import numpy as np
 
 from ...data import Log, Ratings
 from ...kernels.sparse import View
-from ...models import Forecast, Gate, Model
+from ...models import Forecast, Gate, ItemFeatures, Model
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
 from ...models.timeline import Timeline, present_of
@@ -17,6 +17,7 @@ from ..fit import Fit
 from . import constants
 from .implicit import ImplicitLearner
 from .neighbours import fit_neighbours
+from .new_items import learn_new_items
 from .rehearsal import Rehearsal, rehearsal_of
 from .sequence import fit_sequence
 from .settings import TIMELESS_SIGNALS, TopNSettings
@@ -36,12 +37,13 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     if (rehearsal := rehearsal_of(data, timeline, settings.horizon, fit.rng)) is None:
         return None
     trend_lives = rehearsal.half_lives[: None if "trend" in allowed else 0]
-    sources = _sources(fit, rehearsal.past, settings)
+    sources = _sources(fit, rehearsal.past, settings, model.find(ItemFeatures))
     seen = timeline if is_positive.all() else Timeline.of(data, np.ones_like(is_positive))
     trial = _trial(rehearsal, (timeline, seen), sources, trend_lives, fit.rng)
 
     names = ["popularity"] if allowed & {"popularity", "trend"} else []
     names += [name for name in ("factors", *sources.tables) if name in allowed]
+    names += ["content"] if sources.content and "content" in allowed else []
     strangers, trend = closed, None
     if len(trend_lives):
         strangers, trend = fit_trends(
@@ -58,6 +60,7 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     return Forecast(
         item_features=model.rows.timeline.item_features(data.n_items, trend_lives),
         **{name: gates.get(name, closed) for name in (*TIMELESS_SIGNALS, "sequence")},
+        new_items=learn_new_items(weighing, gates, allowed, fit.rng),
         own_weight=0.0,
         n_fitted=len(data.log),
         repeats=repeats,
@@ -68,7 +71,9 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     )
 
 
-def _sources(fit: Fit, past: Timeline, settings: TopNSettings) -> Sources:
+def _sources(
+    fit: Fit, past: Timeline, settings: TopNSettings, features: ItemFeatures | None
+) -> Sources:
     pairs, (n_users, n_items) = _pairs(past.events, fit.data.n_items), fit.data.shape
     users = np.repeat(np.arange(n_users, dtype=np.int32), np.diff(pairs.indptr))
     data = Ratings(fit.data.users, fit.data.items, Log(users, pairs.indices, pairs.values))
@@ -83,7 +88,8 @@ def _sources(fit: Fit, past: Timeline, settings: TopNSettings) -> Sources:
         tables["neighbours"] = fit_neighbours(users, pairs.indices, data.shape, fit.threads)
     if "sequence" in settings.allowed_signals:
         tables["sequence"] = fit_sequence(past.events, n_items, fit.threads)
-    return Sources(own.model(), tables, fit.threads)
+    model = own.model().having(features) if features else own.model()
+    return Sources(model, tables, model.item_counts, fit.threads)
 
 
 def _trial(

@@ -7,7 +7,7 @@ from ...parameters import choice, count, number, parameter, rank
 from ..settings import HUGE, SgdSettings
 
 LOSSES = ("squared", "exponential", "logistic", "hinge")
-TIMELESS_SIGNALS = ("factors", "popularity", "neighbours")
+TIMELESS_SIGNALS = ("factors", "popularity", "neighbours", "content")
 SIGNALS = (*TIMELESS_SIGNALS, "trend", "sequence", "repeats")
 
 

@@ -9,7 +9,7 @@ import scipy
 from ... import kernels
 from ...chunks import chunks
 from ...kernels.sparse import Term, View, sums_at
-from ...models import Factors, ImplicitFoldIn, Model
+from ...models import Factors, ImplicitFoldIn, ItemFeatures, Model
 from ...models.gated import Query
 from ...models.mixture import is_known
 from ...models.row_solvers import Entries
@@ -17,6 +17,7 @@ from ...models.tables import Tables
 from ...scoring.catalogue import select_best
 from ...threads import Threads
 from . import constants
+from .content import ContentSource
 
 _USERS_PER_TASK, _SCORES_PER_TASK = 256, 1 << 22
 
@@ -52,12 +53,14 @@ def shown_lengths(n_users: int, rng: np.random.Generator) -> np.ndarray:
 class Sources:
     """The signals, fitted without the held-out items."""
 
-    model: Model  # It has the factors.
+    model: Model  # It has the factors, and any features.
     tables: dict[str, Tables]
+    counts: np.ndarray  # Of each item's positives.
     threads: Threads
 
     def __post_init__(self) -> None:
-        self._qi = self.model[Factors].qi
+        self._qi, features = self.model[Factors].qi, self.model.find(ItemFeatures)
+        self.content = features and ContentSource(features, self.counts)
 
     def query(self, liked: Entries) -> Query:
         """Return the users who have these positives, with their factors solved for them."""
@@ -81,10 +84,12 @@ class Sources:
         The random ones keep the gates from lifting items that no signal would have put forward.
         """
         n_users, n_items = len(trial.query.pu), len(self._qi)
-        best = np.empty((n_users, (2 + len(self.tables)) * constants.CANDIDATES), np.int32)
+        likeness = self.content and self.content.likeness(is_known(trial.item_features))
+        n_signals = 2 + len(self.tables) + bool(likeness)
+        best = np.empty((n_users, n_signals * constants.CANDIDATES), np.int32)
         ones, zeros = np.ones(n_items, np.float32), np.zeros(n_items, np.float32)
         floor = np.where(is_known(trial.item_features), zeros, -np.inf)
-        bases = [floor] * (1 + len(self.tables)) + [floor + popularity]
+        bases = [floor] * (1 + len(self.tables)) + [floor + popularity] + [floor] * bool(likeness)
 
         def choose(users: slice) -> None:
             query = trial.query.take(users)
@@ -92,7 +97,9 @@ class Sources:
             struck = [trial.seen.take(users).cells()]
             scores = query.pu @ self._qi.T
             outs = np.hsplit(best[users], len(bases))
-            for lead, base, out in zip([[], *leads, []], bases, outs, strict=True):
+            for lead, base, out in zip([[], *leads, [], []], bases, outs, strict=False):
+                if self.content and likeness and out is outs[-1]:
+                    scores = likeness.scores(self.content.profiles(query))
                 kernels.vectorised.finish_scores(lead, ones, base, scores)
                 for cells in struck:
                     scores[cells] = -np.inf
@@ -130,6 +137,8 @@ class Sources:
             task[1].ravel()[:] = sums_at(task[:1], len(self._qi), indptr, flat)
 
         self.threads.each(measure, tasks)
+        if self.content:
+            terms["content"] = self.content.terms(query, items, self.threads)
         return terms
 
 

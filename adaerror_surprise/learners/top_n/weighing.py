@@ -30,9 +30,9 @@ class Weighing:
         self._popularity = trial.item_features @ self._popular.astype(np.float32)
         can_hit = is_known(trial.item_features)[trial.targets.cells()[1]].any()
         users = np.flatnonzero(trial.query.n_positives * can_hit)
-        self._trial, self._sources = trial.take(users), sources
-        self._items, self._is_valid = sources.candidates(self._trial, self._popularity, rng)
-        self._hits = self._trial.targets.contains(self._items) & self._is_valid
+        self.trial, self.sources = trial.take(users), sources
+        self._items, self._is_valid = sources.candidates(self.trial, self._popularity, rng)
+        self._hits = self.trial.targets.contains(self._items) & self._is_valid
         self._useful = np.flatnonzero(self._hits.any(axis=1))
         self.has_evidence = len(self._useful) >= constants.FEWEST_HITS
 
@@ -46,12 +46,12 @@ class Weighing:
         """
         if not self.has_evidence:
             return self._untried(names)
-        trial, items = self._trial.take(self._useful), self._items[self._useful]
+        trial, items = self.trial.take(self._useful), self._items[self._useful]
         users, targets = trial.targets.cells()
         n_unseen = np.bincount(users, ~trial.seen.has(users, targets))
         hits = self._hits[self._useful] * say_of(n_unseen)[:, None]
         candidates = Candidates(trial.features(items), hits, self._is_valid[self._useful])
-        terms, n_features = self._sources.terms(trial.query, items), len(candidates.features)
+        terms, n_features = self.sources.terms(trial.query, items), len(candidates.features)
         slopes = np.append(0, self._slopes)
         inputs = {
             name: Inputs(terms[name], slice(0, n_features), 1.0, slopes, name in subtracting)
@@ -63,7 +63,7 @@ class Weighing:
             prior = constants.POPULARITY_WEIGHT, np.append(power, self._slopes[1:])
             inputs["popularity"] = Inputs(terms["popularity"], slice(1, n_features), *prior)
         optional = [name for name in names if name != "popularity"]
-        gates = Listwise(candidates, inputs, strength, self._sources.threads).gates(optional)
+        gates = Listwise(candidates, inputs, strength, self.sources.threads).gates(optional)
         used = {name: gate for name, gate in gates.items() if gate.weights.any()}
         return used or self._untried(names)
 
@@ -76,6 +76,9 @@ class Weighing:
             "factors": (np.ones((1, 1)), level),
             "neighbours": (np.array([[0.0, 1.0]]), level),
         }
+        # Its size means little, so it joins only where there are no neighbours to go by.
+        if (content := self.sources.content) and not self.sources.tables:
+            known["content"] = np.full((1, content.n_blocks), 1 / content.n_blocks), level
         names = [name for name in names if name in known] or ["popularity"]
         return {
             name: Gate(known[name][0], 0.0, 0.0, known[name][1], 1 / len(names)) for name in names
@@ -83,7 +86,7 @@ class Weighing:
 
     def repeats(self, gates: dict[str, Gate], half_lives: np.ndarray) -> Gate:
         """Return the gate of what a habit adds to the others' score for an item of one's own."""
-        trial, query = self._trial, self._trial.query
+        trial, query = self.trial, self.trial.query
         if query.liked.has(*trial.targets.cells()).sum() < constants.FEWEST_HITS:
             return Gate.closed()
         assert query.timeline is not None
@@ -106,15 +109,23 @@ class Weighing:
             "others": Inputs(others[None, None], slice(0, 0), 1.0, np.empty(0)),
             "own": Inputs(marks[None, None], slice(0, len(features)), 1.0, np.zeros(len(features))),
         }
-        candidates, threads = Candidates(features, hits, is_valid), self._sources.threads
+        candidates, threads = Candidates(features, hits, is_valid), self.sources.threads
         problem = Listwise(candidates, inputs, constants.MIXTURE_STRENGTH, threads)
         problem.narrow(constants.HABIT_FINALISTS)
         found = problem.gates()
         found["own"].weights /= max(found["others"].weights.item(), _LEAST_WEIGHT)
         return found["own"] if found["own"].weights.any() else Gate.closed()
 
+    def top_of_lists(self, gates: dict[str, Gate]) -> tuple[float, int]:
+        """Return the mean score in the users' lists, and their hits."""
+        if len(self._items) == 0:
+            return 0.0, 0
+        scores = np.where(self._is_valid, self._scores(gates, self._items), -np.inf)
+        is_top = self._is_valid & (scores >= np.sort(scores)[:, -constants.TOP_PLACES, None])
+        return float(scores[is_top].sum() / max(is_top.sum(), 1)), int(self._hits[is_top].sum())
+
     def _scores(self, gates: dict[str, Gate], items: np.ndarray) -> np.ndarray:
-        features, terms = self._trial.features(items), self._sources.terms(self._trial.query, items)
+        features, terms = self.trial.features(items), self.sources.terms(self.trial.query, items)
         return np.sum([gate.apply(terms[name], features) for name, gate in gates.items()], axis=0)
 
 

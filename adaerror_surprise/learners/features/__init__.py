@@ -1,0 +1,1 @@
+"""Learning from tables of features, for ratings and for top-N."""
