@@ -12,7 +12,6 @@ import numpy as np
 
 from .. import persistence
 from ..checks import check_number, generator_from
-from ..data import Ratings
 
 _FORMAT = "adaerror_surprise checkpoint"
 _HARMLESS = ("callback", "n_jobs", "verbose")  # Parameters that change no result.
@@ -33,7 +32,9 @@ class Checkpoint:
         self._path, self._seconds = Path(path).expanduser(), seconds
         self._saved: tuple[dict[str, Any], dict[str, np.ndarray]] | None = None
 
-    def begin(self, name: str, params: dict[str, Any], data: Ratings) -> np.random.Generator:
+    def begin(
+        self, name: str, params: dict[str, Any], inputs: list[np.ndarray]
+    ) -> np.random.Generator:
         """Read the file, if there is one, and return the fit's generator."""
         params = {k: v for k, v in params.items() if k not in _HARMLESS}
         seed = params["random_state"]
@@ -41,8 +42,8 @@ class Checkpoint:
             seed, params["random_state"] = generator_from(seed).integers(2**63), None
         release = importlib.metadata.version("adaerror_surprise")
         digest = hashlib.sha256(repr((release, name, params)).encode())
-        for array in (data.user_codes, data.item_codes, data.values):
-            digest.update(np.ascontiguousarray(array).data)
+        for array in inputs:
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
         self._header = {"format": _FORMAT, "fit": digest.hexdigest(), "seed": seed}
         if self._path.exists():
             self._saved = header, arrays = persistence.read(self._path, _FORMAT, "a checkpoint")

@@ -84,12 +84,13 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         return self._adopt(model, trainset if isinstance(trainset, Trainset) else None)
 
     def _fitted(self, data: Ratings, tables: list[Features], file: Checkpoint | None) -> Model:
-        # No epoch reads the features, so a checkpoint holds for any.
         params = {k: v for k, v in self.get_params().items() if k not in FEATURE_PARAMETERS}
         if file is None:
             rng = generator_from(self.random_state)
         else:
-            rng = file.begin(type(self).__name__, params, data)
+            inputs = [*data.rows.columns().values()]
+            inputs += [array for table in tables for array in table.arrays("").values()]
+            rng = file.begin(type(self).__name__, params, inputs)
 
         def after_epoch(model: Model, record: Record) -> object:
             return params["callback"](copy.copy(self)._adopt(model), record)

@@ -20,6 +20,7 @@ class Content(Part):
     rarities: np.ndarray = array(np.float32, "item features")  # Among the positives.
     # For an item with no rows, the log of 1 + the count that its features suggest. Others have 0.
     expected: np.ndarray = array(np.float32, "items")
+    scales: np.ndarray = array(np.float32, "items")  # Of such an item's score.
 
 
 def profiles_of(histories: View, rows: Encoded) -> Encoded:
@@ -63,6 +64,7 @@ class ContentSide:
 
         self._to_known = likeness(self._gate, self._rows, mixture.item_features)
         self._to_new = likeness(self._gates.content, self._rows.take(self._new), expected)
+        self._scales = content.scales[self._new]
         self._biases = self._gates.popularity.scales(expected)
         self._qi = qi[self._new] * self._gates.factors.scales(expected)[:, None]
 
@@ -80,7 +82,7 @@ class ContentSide:
                 scores += self._to_known.scores(profiles.scaled(self._gate.of_users(counts)))
             if self._to_new:
                 new += self._to_new.scores(profiles.scaled(self._gates.content.of_users(counts)))
-        scores[:, self._new] += new
+        scores[:, self._new] += new * self._scales
 
 
 class Leanings(NamedTuple):

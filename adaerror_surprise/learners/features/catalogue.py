@@ -63,15 +63,22 @@ def fitted_model(fit: Fit, learn: Callable[[Fit], None]) -> Model:
     placed = [part.placed(places, sizes) for part in parts if not isinstance(part, Features)]
     model = Model(fit.data, [*tables, *placed], own.history).checked()
     for table in tables:
-        guess(model, table.SIDE, np.delete(np.arange(len(table.vectors)), codes[table.SIDE]))
+        idle = np.delete(np.arange(len(table.vectors)), known := codes[table.SIDE])
+        # Where many items have no rows, most of those are stock that nobody wants.
+        n_new = constants.FEWEST_NEW + constants.NEW_PER_KNOWN * len(known)
+        guess(model, table.SIDE, idle, n_new / max(len(idle), n_new))
     return model
 
 
-def guess(model: Model, side: int, codes: np.ndarray) -> None:
-    """Write what their features suggest into these rows of a model that nobody else has yet."""
+def guess(model: Model, side: int, codes: np.ndarray, chance: float = 1.0) -> None:
+    """Write what their features suggest into these rows of a model that nobody else has yet.
+
+    A ranker's items are new with this `chance`, and a chance goes with the square of a score.
+    """
     guesses = model[GUESSES[side]].of(model[FEATURES[side]].rows.take(codes))
     model[Factors].sides[side][codes] = guesses[:, :-1]
     if biases := model.find(Biases):
         biases.sides[side][codes] = guesses[:, -1]
     elif side == 1:
         model[Content].expected[codes] = guesses[:, -1].clip(constants.LEAST_EXPECTED)
+        model[Content].scales[codes] = chance**0.5

@@ -14,3 +14,4 @@ HALF_KNOWN = 10  # Tuned: the count at which a ranker's user weighs a half.
 # Content
 RARITY_DOUBT = 20  # Tuned: added to a feature's positives before the inverse root.
 LEAST_EXPECTED = 0.1  # Bound: on the log of 1 + a new item's count.
+FEWEST_NEW, NEW_PER_KNOWN = 10, 0.02  # Tuned: how many of a table's items with no rows are new.

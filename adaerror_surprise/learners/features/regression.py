@@ -26,7 +26,9 @@ def learn_guesses(model: Model, rng: np.random.Generator, threads: Threads) -> l
         else:
             counts = model.item_counts
             parts.append(guess_items(features.rows, model[Factors].qi, counts, threads))
-            parts.append(Content(rarities_of(features.rows, counts), np.zeros(len(counts), "f4")))
+            parts.append(
+                Content(rarities_of(features.rows, counts), *np.zeros((2, len(counts)), "f4"))
+            )
     return parts
 
 

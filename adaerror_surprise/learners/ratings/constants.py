@@ -54,6 +54,7 @@ MOST_AXES = 1_024  # Bound: with more factors, fewer rows stand in for their cov
 PRIOR_RIDGE = 1.5  # Tuned: the penalty of their regression.
 PRIOR_COUNT_POWER = 0.55  # Tuned: a row's sum is divided by its count to this power.
 PRIOR_WEIGHT_POWER = 0.15  # Tuned: rows with more ratings are better known, and weigh more.
+PRIOR_FEATURE_WEIGHT = 0.15  # Tuned: of a block of features, where a row's partners have 1.
 PRIOR_COLUMNS = 64  # Bound: columns at a time, for cache and scratch space.
 
 # The drift. Its tuning also used each user's latest ratings, and cuts in time.

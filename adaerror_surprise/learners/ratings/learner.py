@@ -69,7 +69,8 @@ class RatingLearner(Learner[list[Part]]):
         self._study, self.findings = study, list[np.ndarray]()
         self.stopping = self._plan_stopping()
         sides = enumerate(self.sgd.sides if settings.priors else ())
-        self._priors = [Priors(schedule, n, side, threads) for n, side in sides]
+        features = {table.SIDE: table.rows for table in fit.model().features}
+        self._priors = [Priors(schedule, n, side, threads, features.get(n)) for n, side in sides]
 
         self._shifts = np.arange(schedule.n_groups)
         self._mean_loss = self._start.size**2

@@ -2,7 +2,8 @@
 
 A user's prior is the sum, over the items that they rated, of a vector per item, divided by about
 the root of their number. Those vectors are the ridge regression of the users' current parameters
-on that matrix. Items get their priors in the same way from their users.
+on that matrix. Items get their priors in the same way from their users. Any features are
+further columns of the matrix.
 """
 
 import numpy as np
@@ -11,8 +12,10 @@ from ...chunks import chunks, row_chunks
 from ...engine.schedule import Schedule
 from ...engine.sgd import Side
 from ...kernels import padded_zeros
+from ...models.encoding import Encoded
 from ...threads import Threads
 from . import constants
+from .feature_columns import FeatureColumns
 
 
 class Priors:
@@ -24,13 +27,16 @@ class Priors:
 
     CHANGING = ("_regressions",)
 
-    def __init__(self, schedule: Schedule, side: int, own: Side, threads: Threads) -> None:
-        self.schedule, self.side, self.threads, self._own = (
-            schedule.on_channel(side),
-            side,
-            threads,
-            own,
-        )
+    def __init__(
+        self,
+        schedule: Schedule,
+        side: int,
+        own: Side,
+        threads: Threads,
+        features: Encoded | None = None,
+    ) -> None:
+        self.schedule, self.side = schedule.on_channel(side), side
+        self._threads, self._own, self._n_partners = threads, own, schedule.shape[1 - side]
         counts, shards = np.maximum(schedule.counts[side], 1), schedule.shards.over(side)
         weights = counts**constants.PRIOR_WEIGHT_POWER / shards.average(
             counts**constants.PRIOR_WEIGHT_POWER
@@ -42,9 +48,13 @@ class Priors:
         self.scales = (level * counts**power).astype(np.float32)[:, None]
         self.root_weights = np.sqrt(weights).astype(np.float32)[:, None]
         self.weighted_scales = self.root_weights**2 * self.scales
-        self.diagonal = constants.PRIOR_RIDGE + self.sum_onto(
-            1 - side, self.weighted_scales * self.scales
-        )
+        squares = self.schedule.sum_partners(1 - side, self.weighted_scales * self.scales, threads)
+        self._features = None
+        if features is not None:
+            rows = features.placed((schedule.user_slots, schedule.item_slots)[side], len(counts))
+            self._features = FeatureColumns(rows, self.root_weights**2, self.scales)
+            squares = np.vstack([squares, self._features.squares])
+        self.diagonal = constants.PRIOR_RIDGE + squares
         self._spares: dict[tuple[int, int], np.ndarray] = {}
         own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
         parts = [np.s_[:, columns] for columns in chunks(stride, constants.PRIOR_COLUMNS)]
@@ -52,8 +62,17 @@ class Priors:
         pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
         self._regressions = [Regression(*pair, len(self.diagonal)) for pair in pairs]
 
-    def sum_onto(self, side: int, source: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self.schedule.sum_partners(side, source, self.threads, out)
+    def times(self, coefficients: np.ndarray, out: np.ndarray) -> None:
+        """Multiply by the matrix, before its scales."""
+        of_partners, of_features = np.split(coefficients, [self._n_partners])
+        self.schedule.sum_partners(self.side, of_partners, self._threads, out)
+        if self._features is not None:
+            out += self._features.times(of_features)
+
+    def transposed_times(self, rows: np.ndarray, out: np.ndarray) -> None:
+        self.schedule.sum_partners(1 - self.side, rows, self._threads, out[: self._n_partners])
+        if self._features is not None:
+            out[self._n_partners :] = self._features.transposed_times(rows)
 
     def scratch(self, side: int, like: np.ndarray) -> np.ndarray:
         spare = self._spares.pop((side, like.shape[1]), None)
@@ -112,14 +131,14 @@ class Regression:
         for part in row_chunks(effect):
             np.subtract(self.target[part], self.priors[part], out=effect[part])
             effect[part] *= of.weighted_scales[part]
-        direction = of.sum_onto(1 - side, effect, of.scratch(1 - side, self.coefficients))
+        of.transposed_times(effect, direction := of.scratch(1 - side, self.coefficients))
         last_direction, last_effect, last_curvature = self.last or (direction, effect, 0.0)
         slopes = np.zeros(2)  # Along this direction, and along the last.
         for part in row_chunks(direction):
             downhill = direction[part] - np.float32(constants.PRIOR_RIDGE) * self.coefficients[part]
             np.divide(downhill, of.diagonal[part], out=direction[part])
             slopes += np.vdot(downhill, direction[part]), np.vdot(downhill, last_direction[part])
-        of.sum_onto(side, direction, effect)
+        of.times(direction, effect)
         effect *= of.root_weights * of.scales
 
         # One message serves them all. Those of the last step make this one conjugate to it.
