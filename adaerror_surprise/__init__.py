@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .cluster import DaskCluster
 from .data import Ratings, synthetic_ratings
 from .engine.learner import DivergenceError
-from .estimators.recommender import load
+from .estimators.loading import load
 from .estimators.svd import AdaErrorSVD
 from .estimators.topn import AdaErrorTopN
 

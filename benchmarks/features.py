@@ -1,5 +1,6 @@
 """Features: new items and users beside the peers, and what they do to known items."""
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 from itertools import product
@@ -100,7 +101,8 @@ def peer_result(
     """Every peer gets our encoding of the table, with rows of length 1."""
     data, (features,) = described(train, [None, items_of(name)])
     liked, tags = (data.to_sparse() > 0).astype(np.float32), normalize(features.tags)
-    rows, seconds = timed(lambda: make(liked, tags, train.n_items))
+    with contextlib.redirect_stdout(None):  # irspack draws progress bars.
+        rows, seconds = timed(lambda: make(liked, tags, train.n_items))
     return new_ndcg(with_rows(data, rows), test), seconds
 
 

@@ -49,3 +49,27 @@ def pairs(n_users=1500, n_pairs=300, seed=0):
     items = np.hstack([firsts, firsts + 1]).ravel()
     frame = pd.DataFrame({"user": np.repeat(np.arange(n_users), 6), "item": items})
     return frame.drop_duplicates(ignore_index=True)
+
+
+def tastes(n_users=400, n_items=250, seed=0):
+    """Users of town n % 5 take, and like, the items of that genre. Also return both tables."""
+    rng = np.random.default_rng(seed)
+    users = np.repeat(np.arange(n_users), 16)
+    genres = np.where(rng.random(len(users)) < 0.7, users % 5, rng.integers(5, size=len(users)))
+    items = 5 * rng.integers(n_items // 5, size=len(users)) + genres
+    log = pd.DataFrame({"user": users, "item": items}).drop_duplicates(ignore_index=True)
+    tables = (
+        pd.DataFrame({name: [f"{name} {n % 5}" for n in range(size)]}).rename_axis(side)
+        for side, name, size in (("item", "genre", n_items), ("user", "town", n_users))
+    )
+    return log, *tables
+
+
+def baskets(n_baskets=4_000, seed=0):
+    """Items 2n and 2n + 1 are bought together, and half of all baskets have the staple 300."""
+    rng = np.random.default_rng(seed)
+    firsts = 2 * rng.integers(150, size=(n_baskets, 2))
+    items = np.hstack([firsts, firsts + 1, np.full((n_baskets, 1), 300)])
+    numbers, places = np.nonzero(rng.random(items.shape) < [1, 1, 0.3, 0.3, 0.5])
+    users, days = rng.integers(60, size=n_baskets), rng.uniform(0, DAYS, n_baskets)
+    return _frame(users[numbers], items[numbers, places], days[numbers])

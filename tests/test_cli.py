@@ -2,9 +2,13 @@ import io
 import json
 import re
 import shlex
+from importlib import metadata
 
+import logs
+import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 from adaerror_surprise import AdaErrorTopN, load
 from adaerror_surprise.cli import main
@@ -100,15 +104,23 @@ def test_titles_that_match_nothing_get_a_note(run, tmp_path, capsys):
         ("train r.csv m --encoding klingon", "klingon"),
         ("recommend r.csv", "not a model file"),
         ("recommend m -n -1 -o out", "n must be"),
-        ("recommend m --history 3 7", "item: rating"),
+        ("recommend m --history 3 7", "--history ITEM=RATING"),
         ("recommend m --history 3=5 7", "no rating"),
         ("recommend m 3 --titles none -o out", "No such file"),
         ("noise m -o m", "overwritten"),
         ("train r.csv bad.csv", "bad.csv is not a model file"),
         ("predict m '~/r.csv' -o '~/r.csv'", "overwritten"),
-        ("recommend m --exclude bad.csv", "not a file"),
+        ("recommend m --exclude none.csv", "no file, and no item"),
         ("recommend m -o x.xlsx", "Cannot write .xlsx"),
         ("recommend m --history 3=50", "scale is from 1 to 5"),
+        ("recommend m --per-group 2", "--groups and --per-group"),
+        ("recommend m --by lift", "--by lift is for a basket. Give its items to --history"),
+        ("update m bad.csv", "Line 3"),
+        ("update m", "file of new events"),
+        ("update m --item-features t.csv", "No such file"),
+        ("forget m none.txt", "no file, and no user"),
+        ("explain m 3 nothing", "'nothing' is not"),
+        ("evaluate r.csv --test-size 30D", "--test-size"),
         ("similar m nothing", "'nothing' is not"),
     ],
 )
@@ -121,7 +133,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(run, tmp_path, line, message
 
 
 @pytest.mark.parametrize(
-    "command", ["compare", "train", "recommend", "predict", "similar", "noise"]
+    "command", ["compare", "evaluate", "train", "update", "recommend", "explain", "forget"]
 )
 def test_help_and_usage(command, capsys):
     for option, code in (("--help", 0), ("--nonsense", 2)):
@@ -209,3 +221,85 @@ def test_a_flag_given_twice_counts_twice_and_no_table_replaces_a_model(run, caps
     assert (json.loads(out)[0]["item"], "ignored: 1,2" in err) == (third, True)
     load("m").save("other")
     assert "is a model file" in run("recommend m 3 -o other", code=1)
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"adaerror {metadata.version('adaerror_surprise')}\n"
+
+
+def test_evaluate_splits_by_time_and_sets_the_rules_beside_the_model(run):
+    logs.habits().to_csv("log.csv", index=False)
+    assert "events from 2024-03-31" in run("evaluate log.csv --test-size 10D")
+    table = pd.read_json(io.StringIO(run("evaluate log.csv --format json")))
+    scores = table.set_index(["targets", "model"])["ndcg@10"]
+    assert list(scores["new items"].index) == ["AdaErrorTopN", "Popular", "Trending"]
+    assert scores["with repeats", "AdaErrorTopN"] > 2 * scores["with repeats", "Popular"]
+    assert scores["with repeats", "BuyAgain"] > 2 * scores["with repeats", "Popular"]
+    assert re.search("at random.*rmse.*AdaErrorSVD.*BaselineOnly", run("evaluate r.csv"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "text", ["7\n9\n11\n", "sku\r\n7\r\n\r\n9\r\n11", "7,9,11", "name;item\na;7\nb;9\nc;11\n"]
+)
+def test_a_file_of_items(run, tmp_path, text):
+    (tmp_path / "stock.txt").write_text(text)
+    rows = json.loads(run("recommend m 3 --include-seen --candidates stock.txt --format json"))
+    assert sorted(row["item"] for row in rows) == ["11", "7", "9"]
+
+
+def test_rules_from_files(run, tmp_path):
+    stock = {user: range(user, 200, 3) for user in (3, 4)}
+    pairs = pd.Series(stock).explode().rename_axis("customer").rename("sku")
+    pairs.to_csv("stock.csv")
+    pairs[::2].to_csv("blocked.tsv", sep="\t", header=False)
+    items = pd.DataFrame({"sku": range(200), "aisle": np.arange(200) % 7, "brand": "a"})
+    items.to_csv("items.csv", index=False)
+    flags = "--candidates stock.csv --exclude blocked.tsv --groups items.csv --per-group 1"
+    assert "--group among ['aisle', 'brand']" in run(f"recommend m {flags}", code=1)
+    run(f"recommend m {flags} --group Aisle -o out.csv")
+    expected = load("m").recommend_many(
+        candidates=stock, exclude=pairs[::2].reset_index(), groups=items["aisle"], per_group=1
+    )
+    assert pd.read_csv("out.csv")["item"].tolist() == expected["item"].astype(int).tolist()
+    assert len(expected) == 14
+
+
+def test_update_explain_forget_and_vectors(run, tmp_path):
+    (tmp_path / "new.csv").write_text("user,item,rating\nzoe,7,5\nzoe,9,4\n")
+    run("update m new.csv")
+    (item, score), *_ = load("m").recommend("zoe")
+    for option in ("-n 0", "-n 2"):
+        rows = json.loads(run(f"explain m zoe {item} {option} --format json"))
+        assert sum(row["contribution"] for row in rows) == pytest.approx(score, rel=1e-3)
+    run("vectors m -o items.csv")
+    assert_allclose(pd.read_csv("items.csv", index_col=0), load("m").vectors()[1], rtol=1e-5)
+    (tmp_path / "leavers.csv").write_text("customer_id\nzoe\n5\n")
+    run("forget m leavers.csv 3")
+    assert load("m").data_.n_users == 298
+    assert b"zoe" not in (tmp_path / "m").read_bytes()
+
+
+def test_an_update_reads_its_file_as_training_did(run, tmp_path):
+    (tmp_path / "e.csv").write_text("a,b,c\nann,tea,view\nann,tea,buy\nbob,jam,view\n")
+    run("train e.csv shop --user a --item b --event c --weight view=1 --weight buy=5 --header")
+    (tmp_path / "f.csv").write_text("c,b,a\nbuy,tea,bob\n")
+    run("update shop f.csv -o later")
+    assert ("bob", "tea", 5) in list(load("later").data_)
+    assert len(load("shop").data_) == 2
+
+
+def test_features_from_files(run, tmp_path):
+    log, items, users = logs.tastes()
+    log.to_csv("log.csv", index=False)
+    items.to_csv("items.csv", sep=";")
+    users.to_csv("users.csv")
+    run("train log.csv shop --item-features items.csv --user-features users.csv")
+    (tmp_path / "new.csv").write_text("item,Genre\nx,genre 0\ny,genre 1\n")
+    run("update shop --item-features new.csv")
+    for user, item in enumerate("xy"):
+        line = f"recommend shop {user} --candidates x y --format json"
+        assert json.loads(run(line))[0]["item"] == item
+    rows = json.loads(run("recommend shop --feature 'town=town 2' --format json"))
+    assert {int(row["item"]) % 5 for row in rows} == {2}

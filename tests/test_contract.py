@@ -282,7 +282,8 @@ def test_recommend_many_matches_recommend(model, split, monkeypatch):
     users = [5, "new", "3", 5, 8]
     table = model.recommend_many(users, 4, exclude=[7])
     expected = [(user, *entry) for user in users for entry in model.recommend(user, 4, exclude=[7])]
-    assert list(table) == ["user", "item", "rank", "score"]
+    assert list(table) == ["user", "item", "rank", "score", "fallback"]
+    assert table["fallback"].tolist() == [user == "new" for user, *_ in expected]
     assert table[["user", "item"]].to_numpy().tolist() == [[u, i] for u, i, _ in expected]
     assert table["rank"].tolist() == [1, 2, 3, 4] * 5
     assert_allclose(table["score"], [score for *_, score in expected], atol=1e-5)
@@ -321,17 +322,33 @@ def test_exclusions_of_another_shape_are_honoured_or_refused(model):
     for given in (first, dict(first), pd.Series(0.5, ids), column, column.rename("id"), mask):
         assert model.recommend(3, exclude=given) == rest
         assert model.recommend(3, candidates=given) == first
-    for given in (
-        {3: [97]},
-        {3: 97},
-        mask.to_numpy(),
-        model.recommend_many([3]),
-        [(3, 97)],
-        [[3, 97]],
-    ):
+    for given in ({3: ids}, {"3": set(ids), 4: [97]}, model.recommend_many([3], 2)):
+        assert model.recommend(3, exclude=given) == rest
+        assert model.recommend(3, candidates=given) == first
+    for given in ({3: 97}, mask.to_numpy(), [(3, 97)], [[3, 97]]):
         for name in ("exclude", "candidates"):
             with pytest.raises((TypeError, ValueError), match=r"list|items"):
                 model.recommend_many([3], **{name: given})
+
+
+@pytest.mark.parametrize("user", [3, "new"])
+def test_an_explanation_adds_up_to_the_score(model, user):
+    history = {item for owner, item, _ in model.data_ if owner == user}
+    for item, score in model.recommend(user, 200, include_seen=True)[::25]:
+        table = model.explain(user, item)
+        assert table["contribution"].sum() == pytest.approx(score, rel=1e-3, abs=1e-4)
+        assert set(table["item"]) <= {*history, None}
+
+
+def test_forgetting_some_users_leaves_the_others_scores(model, tmp_path):
+    smaller = copy.copy(model).forget([0, 4])
+    smaller.save(tmp_path / "m")
+    for each in (smaller, load(tmp_path / "m"), pickle.loads(pickle.dumps(smaller))):
+        assert each.data_.n_users == model.data_.n_users - 2
+        assert each.recommend_many([0, 4], 1)["fallback"].all()
+        for user in (3, 250):
+            assert dict(each.recommend(user)) == pytest.approx(dict(model.recommend(user)), 1e-4)
+    assert not model.recommend_many([0, 4], 1)["fallback"].any()
 
 
 def test_a_model_has_just_the_methods_that_work(model):

@@ -17,6 +17,7 @@ from adaerror_surprise.engine.adjacency import Adjacency
 from adaerror_surprise.engine.schedule import build_schedule
 from adaerror_surprise.engine.sgd import Sgd, Side, Step
 from adaerror_surprise.kernels import picking
+from adaerror_surprise.scoring.limits import NO_LIMITS
 from adaerror_surprise.threads import Threads
 
 STEPS = [
@@ -94,7 +95,7 @@ def test_select_best_is_a_stable_sort(n_items, n, seed):
     for name in kernels.SUPPORTED:
         best, best_scores = np.empty((3, n), np.int32), np.empty((3, n), np.float32)
         module = importlib.import_module(f"adaerror_surprise.kernels.{name}")
-        module.select_best(scores, best, best_scores)
+        module.select_best(scores, NO_LIMITS, best, best_scores)
         for line, chosen in zip(scores, best, strict=True):
             order = [i for i in np.argsort(-line, kind="stable") if line[i] > -np.inf]
             assert chosen.tolist() == (order + [-1] * n)[:n]

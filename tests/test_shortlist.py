@@ -6,8 +6,9 @@ from adaerror_surprise import AdaErrorSVD, synthetic_ratings
 from adaerror_surprise.metrics import evaluate
 from adaerror_surprise.scoring import ranks
 from adaerror_surprise.scoring import shortlist as shortlist_module
+from adaerror_surprise.scoring.limits import ItemSets
 from adaerror_surprise.scoring.scorers import FactorForm
-from adaerror_surprise.scoring.shortlist import Seen, Shortlist
+from adaerror_surprise.scoring.shortlist import Shortlist
 
 N_USERS, N_ITEMS = 150, 300
 
@@ -45,7 +46,7 @@ def test_lists_equal_a_sort_of_all_scores(instruction_set, monkeypatch, kind, k,
     allowed = rng.random(N_ITEMS) < allowed_share
 
     shortlist = Shortlist(FactorForm(pu, qi, bi=biases), users, np.flatnonzero(allowed))
-    seen = Seen(rows, indptr, has_seen.nonzero()[1].astype(np.int32))
+    seen = ItemSets(rows, indptr, has_seen.nonzero()[1].astype(np.int32))
     best, scores = shortlist.arrange().best(users, n, seen)
 
     plain = pu[users].astype(float) @ qi.T + biases

@@ -16,8 +16,9 @@ from adaerror_surprise.kernels.sparse import Term, View, sums_at
 from adaerror_surprise.learners.top_n import constants
 from adaerror_surprise.learners.top_n.neighbours import fit_neighbours
 from adaerror_surprise.learners.top_n.sequence import fit_sequence
+from adaerror_surprise.scoring.limits import ItemSets
 from adaerror_surprise.scoring.scorers import FactorForm
-from adaerror_surprise.scoring.shortlist import Seen, Shortlist
+from adaerror_surprise.scoring.shortlist import Shortlist
 from adaerror_surprise.threads import Threads
 
 ONE = Threads(1)
@@ -80,7 +81,7 @@ def test_a_shortlist_with_terms_equals_a_sort_of_all_scores(instruction_set, den
     seen, allowed = random_view(rng, 150, 300, 1, False), np.flatnonzero(rng.random(300) < 0.7)
     shortlist = Shortlist(FactorForm(pu, qi, biases, scales, personal), users, allowed).arrange()
     best, scores = shortlist.best(
-        users, 8, Seen(users, np.append(0, seen.stop).astype("i4"), seen.items)
+        users, 8, ItemSets(users, np.append(0, seen.stop).astype("i4"), seen.items)
     )
     expected = pu @ qi.T * scales + biases + extra
     expected[seen.cells()] = expected[:, np.setdiff1d(range(300), allowed)] = -np.inf

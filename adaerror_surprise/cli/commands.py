@@ -1,97 +1,60 @@
-"""What each command does. The docstrings are its help."""
+"""The commands that print lists and reports. The docstrings are their help."""
 
-import ast
-import contextlib
-import os
-import sys
-import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from surprise import SVD, Dataset
 from surprise.builtin_datasets import BUILTIN_DATASETS
 from tqdm.auto import tqdm
 
-from .. import AdaErrorSVD, AdaErrorTopN, Ratings, load, synthetic_ratings
 from ..checks import check_count
 from ..chunks import chunks
-from ..data import IdMap
-from ..data.columns import AUTO
-from ..data.reading import RowsWarning
-from ..data.roles import ROLES
-from ..data.summary import size_of, summarise
 from ..models import Drift
-from ..persistence import check_holds_only_a_model
 from ..serving.estimates import UNKNOWN_SIDES
+from . import inputs
+from .inputs import titled
 from .messages import say
 from .output import check_writable, emit
+from .upkeep import fitted
 
 _USERS_PER_STEP = 20_000
 _TITLES = {"ml-100k": "u.item", "ml-1m": "movies.dat"}
 
 
-def compare(options: Namespace) -> None:
-    """Print AdaErrorSVD beside Surprise's SVD; for counts or events, AdaErrorTopN beside a rule."""
-    from ..baselines import Popular, Trending  # scikit-learn and SciPy are slow to import.
-    from ..model_selection import KFold, ShuffleSplit, TimeSplit, comparison
-
-    label = options.data or "Synthetic ratings (seeded; not a real data set)"
-    data = synthetic_ratings() if options.data is None else _read(options)
-    seed, folds = options.seed, options.folds
-    cv: Any = ShuffleSplit(1, 0.1, None, seed) if folds is None else KFold(folds, seed)
-    split = "one 90/10 split" if folds is None else f"{folds} folds"
-    models, measures = [AdaErrorSVD(random_state=seed), SVD(random_state=seed)], ["rmse", "mae"]
-    if data.kind != "ratings":
-        models, measures = [AdaErrorTopN(random_state=seed), Popular()], ["ndcg@10", "recall@10"]
-        if data.log.timestamps is not None:
-            cv, split = TimeSplit(folds or 1, 0.1), "new items in the latest tenth"
-            models.append(Trending())
-    elif data.time_range is not None and np.ptp(data.time_range):
-        split += "; only AdaErrorSVD can use the times"
-    with contextlib.redirect_stdout(None):  # Its progress is wanted, but not its printed table.
-        table = comparison.compare(models, data, measures, cv, verbose=sys.stderr.isatty())
-    title = f"{label}: {size_of(data)}; {split}"
-    emit(table.reset_index(), options, lambda _: f"{title}\n{comparison.format_comparison(table)}")
-
-
-def train(options: Namespace) -> None:
-    """Fit a model and save it. The file holds the ratings, unless --serving-only."""
-    check_writable(options.model, options.data)
-    check_holds_only_a_model(options.model)
-    model = _fitted(options, checkpoint=options.checkpoint)
-    data = model.data_
-    model.set_params(verbose=False).save(
-        options.model, options.serving_only, with_lists=not options.no_lists
-    )
-    say(f"Saved {type(model).__name__}, fitted on {size_of(data)}, to {options.model}.")
-
-
 def lists(options: Namespace) -> None:
     """Go from a file of ratings or events to each user's best items, saving no model."""
     check_writable(options.output, options.titles)
-    _list_for_users(_fitted(options), options)
+    _list_for_users(fitted(options), options)
 
 
 def recommend(options: Namespace) -> None:
     """List the best items that users have not seen."""
-    model = _load(options)
-    if not options.history:
+    model = inputs.read_model(options)
+    if not (options.history or options.feature):
         _list_for_users(model, options)
         return
-    if options.users:
-        raise ValueError("Give users or --history, not both.")
-    history = _history(options.history, model.data_.items)
-    rules = _rules(options, model.data_.items)
-    listed = model.recommend_for(history, options.n, **rules)
-    emit(_titled(_ranked(listed, "item", "score"), "item", options), options)
+    if options.users or options.time:
+        raise ValueError(
+            "--history and --feature are for someone new, with no users and no --time."
+        )
+    rules = inputs.rules(model.data_, options)
+    if any(isinstance(rule, pd.DataFrame) for rule in rules.values()):
+        raise ValueError("For someone new, the rules must be lists of items, with no users.")
+    listed = _method(model, "recommend_for")(
+        inputs.history(options.history or [], model.data_.items),
+        options.n,
+        include_seen=options.include_seen,
+        by=options.by,
+        features=dict(inputs.pair("--feature", text) for text in options.feature) or None,
+        **rules,
+    )
+    emit(titled(_ranked(listed, "item", "score"), "item", options), options)
 
 
 def predict(options: Namespace) -> None:
     """Estimate ratings, or for a top-N model percentiles."""
-    model, users, items = _load(options), [options.data], [options.one_item]
+    model, users, items = inputs.read_model(options), [options.data], [options.one_item]
     times: Any = None if options.time is None else [options.time]
     if times and options.one_item is None:
         raise ValueError("--time is for one user and item. A file has its times in a column.")
@@ -99,7 +62,7 @@ def predict(options: Namespace) -> None:
         options.no_ratings = True
         options.no_times |= model.model_.find(Drift) is None
         options.duplicates, options.no_event_types = "keep", True
-        pairs = _read(options)
+        pairs = inputs.read_data(options)
         users = pd.Categorical.from_codes(pairs.user_codes, pairs.users.ids)
         items = pd.Categorical.from_codes(pairs.item_codes, pairs.items.ids)
         times = pairs.timestamps
@@ -113,25 +76,50 @@ def predict(options: Namespace) -> None:
     kinds = 2 * (model.data_.users.codes(users) < 0) + (model.data_.items.codes(items) < 0)
     labels = [label or "" for pair in UNKNOWN_SIDES for label in pair]
     table["unknown"] = pd.Categorical.from_codes(kinds, labels)
-    emit(_titled(table, "item", options), options)
+    emit(titled(table, "item", options), options)
 
 
 def similar(options: Namespace) -> None:
     """List the items, or users, whose factors are most alike."""
-    model = _load(options)
-    side, find = ("user", model.similar_users) if options.users else ("item", model.similar_items)
+    model = inputs.read_model(options)
+    side, rules = "user" if options.users else "item", inputs.rules(model.data_, options)
+    if rules and (options.users or any(isinstance(r, pd.DataFrame) for r in rules.values())):
+        raise ValueError("Here the rules are for similar items, and must be lists of items.")
+    find = _method(model, f"similar_{side}s")
+    only = {"candidates": model.prepare_filter(**rules)} if rules else {}
     table = pd.concat(
-        _ranked(find(key, options.n), "similar", "cosine").assign(**{side: key})
+        _ranked(find(key, options.n, **only), "similar", "cosine").assign(**{side: key})
         for key in options.ids
     )[[side, "similar", "rank", "cosine"]]
-    emit(table if options.users else _titled(table, "similar", options), options)
+    emit(table if options.users else titled(table, "similar", options), options)
+
+
+def explain(options: Namespace) -> None:
+    """Say what an item's score in a user's list is made of."""
+    check_count("-n", options.n)
+    model = inputs.read_model(options)
+    inputs.note_unknown([options.user], model.data_.users, "users get the popular items")
+    table = model.explain(options.user, options.item, time=options.time, by=options.by)
+    if 0 < options.n < len(table):
+        rest = pd.DataFrame({"signal": ["all others"], "contribution": 0.0})
+        rest["contribution"] = table["contribution"][options.n :].sum()
+        table = pd.concat([table[: options.n], rest])
+    emit(titled(table, "item", options), options)
+
+
+def vectors(options: Namespace) -> None:
+    """Write the items' vectors, or the users', for an index that searches by inner product."""
+    table = _method(inputs.read_model(options), "vectors")(options.for_lists)[
+        0 if options.users else 1
+    ]
+    emit(titled(table.rename(columns=str).reset_index(), "item", options), options)
 
 
 def noise(options: Namespace) -> None:
     """List the ratings, users or items that the model found hardest to believe."""
     check_count("-n", options.n)
-    table = _load(options).noise_report(options.by)[: options.n or None]
-    emit(_titled(table, "item", options), options)
+    table = _method(inputs.read_model(options), "noise_report")(options.by)[: options.n or None]
+    emit(titled(table, "item", options), options)
 
 
 def onboard(options: Namespace) -> None:
@@ -139,127 +127,41 @@ def onboard(options: Namespace) -> None:
     from ..cold_start import ItemSelector  # scikit-learn is slow to import.
 
     check_writable(options.output, options.titles)
-    selector = ItemSelector(options.n, options.method, candidates=options.candidates)
-    _note_unknown(options.candidates or [], (data := _read(options)).items, "items are ignored")
+    data, chosen = inputs.read_data(options), options.candidates
+    chosen = chosen and inputs.ids(chosen, {"item": data.items}, options, "are ignored")
+    selector = ItemSelector(options.n, options.method, candidates=chosen)
     items = selector.set_params(random_state=options.seed).fit(data).items_
-    if options.titles is None and options.data in _TITLES and _is_builtin(options.data):
+    if options.titles is None and options.data in _TITLES and inputs.is_builtin(options.data):
         titles = Path(BUILTIN_DATASETS[options.data].path).with_name(_TITLES[options.data])
         options.titles, options.encoding = titles if titles.exists() else None, "latin-1"
     table = pd.DataFrame({"rank": range(1, len(items) + 1), "item": items})
-    emit(_titled(table, "item", options), options)
+    emit(titled(table, "item", options), options)
 
 
-def _fitted(options: Namespace, **fitting: Any) -> Any:
-    data = _read(options)
-    top_n = options.task == "top-n" or (options.task is None and data.feedback.zero_is_no)
-    model = (AdaErrorTopN if top_n else AdaErrorSVD)(random_state=options.seed)
-    model.set_params(**{"verbose": sys.stderr.isatty()} | dict(map(_setting, options.set)))
-    return model.fit(data, **fitting)
+def _method(model: Any, name: str) -> Any:
+    if not hasattr(model, name):
+        raise ValueError(f"A saved {type(model).__name__} cannot do that.")
+    return getattr(model, name)
 
 
 def _list_for_users(model: Any, options: Namespace) -> None:
-    users = options.users or model.data_.users.ids
-    _note_unknown(options.users, model.data_.users, "users get the popular items")
-    rules, steps = _rules(options, model.data_.items), chunks(len(users), _USERS_PER_STEP)
+    known, rules = model.data_.users, inputs.rules(model.data_, options)
+    prepared = model.prepare_filter(**rules)
+    users = known.ids if prepared.users is None else prepared.users
+    if options.users:
+        users = inputs.ids(options.users, {"user": known}, options, "get the popular items")
+    settings = {name: getattr(options, name) for name in ("n", "include_seen", "time", "by")}
+    steps = chunks(len(users), _USERS_PER_STEP) or [slice(0)]
     table = pd.concat(
-        model.recommend_many(users[step], options.n, **rules)
+        model.recommend_many(users[step], candidates=prepared, **settings)
         for step in tqdm(steps, delay=1, disable=None, leave=False)
     )
-    emit(_titled(table, "item", options), options)
-
-
-def _rules(options: Namespace, items: IdMap) -> dict[str, Any]:
-    _note_unknown(options.exclude or [], items, "items are ignored")
-    return {"exclude": options.exclude, "include_seen": options.include_seen, "by": options.by}
-
-
-def _is_builtin(name: str) -> bool:
-    return name in BUILTIN_DATASETS and not Path(name).is_file()
-
-
-def _read(options: Namespace) -> Ratings:
-    with warnings.catch_warnings(action="ignore", category=RowsWarning):  # The summary says it.
-        data = _load_data(options)
-    say("Read {}.".format("\n  ".join(summarise(data))))
-    return data
-
-
-def _load_data(options: Namespace) -> Ratings:
-    name = options.data
-    if _is_builtin(name):
-        try:
-            return Ratings.from_dataset(Dataset.load_builtin(name, prompt=False), kind=options.kind)
-        except OSError as error:
-            raise OSError(f"{name} is not on this machine and did not download: {error}") from None
-    from ..data.io.files import Layout  # PyArrow is slow to import.
-
-    check_writable(getattr(options, "output", None), name)
-    keys = (*ROLES, "kind", "dropna", "duplicates", "date_format", "decimal", *Layout._fields)
-    given = {key: value for key in keys if (value := getattr(options, key)) is not None}
-    given |= {key: int(given[key]) for key in ROLES if given.get(key, "").isdecimal()}
-    given |= {"weights": dict(map(_weight, options.weight))} if options.weight else {}
-    given |= {"rating": None} if options.no_ratings else {}
-    given |= {"timestamp": None} if options.no_times else {}
-    given |= {"event": None} if options.no_event_types else {}
-    return Ratings.from_file(name, **given)
-
-
-def _load(options: Namespace) -> Any:
-    check_writable(options.output, options.model, options.titles)
-    return load(options.model)
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise ValueError(f"--set takes NAME=VALUE, such as n_factors=32, not {text!r}.")
-    try:
-        return name, ast.literal_eval(value.capitalize() if value.isalpha() else value)
-    except (ValueError, SyntaxError):
-        return name, value
-
-
-def _weight(text: str) -> tuple[str, float]:
-    name, _, weight = text.rpartition("=")
-    try:
-        return name, float(weight if name else "")
-    except ValueError:
-        raise ValueError(f"--weight takes TYPE=NUMBER, such as purchase=5, not {text!r}.") from None
-
-
-def _history(entries: list[str], items: IdMap) -> Any:
-    history: Any = entries
-    if any("=" in entry and items.code(entry) < 0 for entry in entries):
-        pairs = (entry.rpartition("=") if "=" in entry else (entry, "", "") for entry in entries)
-        history = {item: rating for item, _, rating in pairs}
-    _note_unknown(list(history), items, "items are ignored")
-    return history
-
-
-def _note_unknown(given: list[str], ids: IdMap, outcome: str) -> None:
-    unknown = [key for key in given if ids.code(key) < 0]
-    if files := [key for key in unknown if os.path.isfile(os.path.expanduser(key))]:
-        raise ValueError(f"Give ids, not a file. Write $(cat {files[0]}) for its lines.")
-    if unknown:
-        say(f"note: these unknown {outcome}: {', '.join(unknown)}")
+    if n_cold := table["user"][table["fallback"]].nunique():
+        say(f"note: {n_cold:,} users with no history got the popular items.")
+    emit(titled(table, "item", options), options)
 
 
 def _ranked(listed: list[tuple[Any, float]], key: str, value: str) -> pd.DataFrame:
     table = pd.DataFrame(listed, columns=[key, value])
     table.insert(1, "rank", range(1, len(table) + 1))
     return table
-
-
-def _titled(table: pd.DataFrame, column: str, options: Namespace) -> pd.DataFrame:
-    if options.titles is None or column not in table:
-        return table
-    from ..data.io.files import Layout, read_titles
-
-    layout = Layout(encoding=options.encoding)
-    if options.titles == vars(options).get("data"):
-        layout = Layout(*(getattr(options, key) for key in Layout._fields))
-    titles = read_titles(Path(options.titles).expanduser(), layout, options.title or AUTO)
-    found = table[column].astype(str).map(titles)
-    if len(found) and found.isna().all():
-        say(f"note: {options.titles} has a title for none of these ids.")
-    return table.assign(title=found.fillna("").to_numpy())

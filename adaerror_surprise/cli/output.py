@@ -56,6 +56,7 @@ def format_of(options: Namespace) -> str:
 
 
 def _readable(table: pd.DataFrame) -> str:
+    table = table.fillna({name: "" for name in table if table[name].dtype == object})
     return "No rows." if table.empty else table.to_string(index=False, float_format="{:.4f}".format)
 
 
@@ -69,9 +70,8 @@ def emit(
             return sys.stdout.write(text) if file is None else file.write(text.encode())
 
         if form == "parquet":
-            table.astype({name: str for name in table if is_mixed(table[name])}).to_parquet(
-                file, index=False
-            )
+            mixed = {name: "string" for name in table if is_mixed(table[name])}
+            table.astype(mixed).to_parquet(file, index=False)
         elif form in ("csv", "tsv"):
             _write_delimited(table, "," if form == "csv" else "\t", write)
         elif form == "table":

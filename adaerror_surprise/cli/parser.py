@@ -1,12 +1,13 @@
 """The command line's grammar and help."""
 
 import argparse
+import importlib.metadata
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..data.feedback import KINDS
 from ..data.roles import ROLES
-from . import commands
+from . import commands, measuring, upkeep
 from .output import FORMATS
 
 
@@ -17,6 +18,8 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="adaerror", description="Train and use AdaError recommenders.")
+    version = importlib.metadata.version("adaerror_surprise")
+    parser.add_argument("--version", action="version", version=f"adaerror {version}")
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: Callable[..., None], *groups: Callable[..., None]) -> Callable[..., Any]:
@@ -27,20 +30,33 @@ def build_parser() -> argparse.ArgumentParser:
             group(own)
         return own.add_argument
 
-    add = command(commands.compare, _reading, _writing)
+    add = command(measuring.compare, _reading, _writing)
     add("data", nargs="?", help="ml-100k, ml-1m or a ratings file (default: synthetic ratings)")
     add("--folds", type=int, help="cross-validate (default: one 90/10 split)")
     add("--seed", type=int, default=0, help="of the split and the models (default: 0)")
 
-    command(commands.lists, _training, _listing, _titles, _reading, _writing)
+    add = command(measuring.evaluate, _training, _reading, _writing)
+    add("-n", type=int, default=10, help="the length of a list (default: 10)")
+    add("--test-size", metavar="SIZE", help="a share, or a duration such as 30D (default: 0.1)")
+    add("--at", metavar="TIME", help="where the test begins")
+    add("--threshold", type=float, help="the least value of a hit (default: the median rating)")
 
-    add = command(commands.train, _training, _reading)
+    command(commands.lists, _training, _listing, _rules, _titles, _reading, _writing)
+
+    add = command(upkeep.train, _training, _reading)
     add("model", help="the file to write")
     add("--checkpoint", metavar="FILE", help="keep the fit's state here, and carry on from it")
     add("--serving-only", action="store_true", help="leave ratings and seen items out of the file")
     add("--no-lists", action="store_true", help="do not prepare a rating model's lists")
 
-    add = command(commands.recommend, _using_a_model, _listing, _writing)
+    add = command(upkeep.update, _changing_a_model, _reading)
+    add("data", nargs="?", help="a file of new ratings or events")
+    add("--item-features", metavar="FILE", help="new items, with the columns that training had")
+
+    add = command(upkeep.forget, _changing_a_model)
+    add("users", nargs="+", metavar="USER|FILE")
+
+    add = command(commands.recommend, _using_a_model, _listing, _rules, _writing)
     add(
         "--history",
         nargs="+",
@@ -48,6 +64,12 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="ITEM[=RATING]",
         help="recommend for a new user instead",
     )
+    add("--feature", action="append", default=[], metavar="NAME=VALUE", help="of that new user")
+
+    add = command(commands.explain, _using_a_model, _order, _writing)
+    add("user")
+    add("item")
+    add("-n", type=int, default=10, help="rows to show, or 0 for all (default: 10)")
 
     add = command(commands.predict, _using_a_model, _reading, _writing)
     add("data", metavar="FILE|USER", help="a file of users and items, or one user")
@@ -55,10 +77,14 @@ def build_parser() -> argparse.ArgumentParser:
     add("--time", help="when that user rates that item")
     add("--std", action="store_true", help="add each estimate's standard deviation")
 
-    add = command(commands.similar, _using_a_model, _writing)
+    add = command(commands.similar, _using_a_model, _rules, _writing)
     add("ids", nargs="+", metavar="ITEM")
     add("-n", type=int, default=10, help="neighbours of each (default: 10)")
     add("--users", action="store_true", help="the ids are users")
+
+    add = command(commands.vectors, _using_a_model, _writing)
+    add("--users", action="store_true", help="write the users' instead")
+    add("--for-lists", action="store_true", help="those behind a rating model's default lists")
 
     add = command(commands.noise, _using_a_model, _writing)
     add("--by", choices=["user", "item"], help="sum the noise of each")
@@ -72,7 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--candidates",
         nargs="+",
         action="extend",
-        metavar="ITEM",
+        metavar="ITEM|FILE",
         help="(default: the 500 most rated)",
     )
     add("--seed", type=int, default=0, help="(default: 0)")
@@ -84,16 +110,38 @@ def _training(parser: argparse.ArgumentParser) -> None:
     add("data", help="ml-100k, ml-1m or a file of ratings or events")
     add("--task", choices=["ratings", "top-n"], help="(default: top-n for events and counts)")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a model parameter")
+    for side in ("item", "user"):
+        add(f"--{side}-features", metavar="FILE", help=f"a table with a row for each {side}")
     add("--seed", type=int, default=0, help="(default: 0)")
 
 
 def _listing(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("users", nargs="*", metavar="USER", help="(default: everyone)")
+    add("users", nargs="*", metavar="USER|FILE", help="(default: everyone)")
     add("-n", type=int, default=10, help="items for each (default: 10)")
-    add("--exclude", nargs="+", action="extend", metavar="ITEM", help="items to leave out")
     add("--include-seen", action="store_true", help="also list what a user already has")
-    add("--by", choices=["rating"], help="order by the estimated rating alone")
+    _order(parser)
+
+
+def _order(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--time", help="the moment to list for (default: the end of the data)")
+    about = "the estimated rating alone; or for --history, what goes with it, without staples"
+    parser.add_argument("--by", choices=["rating", "lift"], help=about)
+
+
+def _rules(parser: argparse.ArgumentParser) -> None:
+    about = "A file of candidates or exclusions has a column of items, and may have one of users."
+    add = parser.add_argument_group("rules", about).add_argument
+    for flag, does in (("--candidates", "the only items to list"), ("--exclude", "items to skip")):
+        add(flag, nargs="+", action="extend", metavar="ITEM|FILE", help=does)
+    add("--groups", metavar="FILE", help="a table of items and their groups, such as categories")
+    add("--group", metavar="COLUMN", help="its column of groups, if it has several")
+    add("--per-group", type=int, metavar="N", help="the most items of one group in a list")
+
+
+def _changing_a_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a file from `adaerror train` or from `save`")
+    parser.add_argument("-o", "--output", dest="to", metavar="FILE", help="(default: replace it)")
 
 
 def _using_a_model(parser: argparse.ArgumentParser) -> None:
@@ -114,6 +162,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add("--no-times", action="store_true", help="ignore the column of times")
     add("--no-event-types", action="store_true", help="ignore the column of event types")
     add("--kind", choices=KINDS, help="what the values are (default: by the column's name)")
+    add("--rating-scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="(default: as found)")
     add("--weight", action="append", metavar="TYPE=NUMBER", help="of one event type")
     add("--dropna", action="store_true", help="skip rows with a blank id, value or time")
     add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")

@@ -12,7 +12,7 @@ from distributed import get_worker
 from ..data import Ratings
 from ..kernels import ordering
 from ..models import Model, Part
-from ..scoring.shortlist import Seen
+from ..scoring.limits import ItemSets
 from .partitions import Partitioned
 
 
@@ -38,10 +38,10 @@ class WorkerRows:
                 jobs.append(self.client.submit(_on_shard, work, rows, signals, n, pure=False))
         self.client.gather(jobs)
 
-    def of(self, users: np.ndarray) -> Seen:
+    def of(self, users: np.ndarray) -> ItemSets:
         if not self.is_reachable():
             warnings.warn("The cluster that held the seen items is closed.", stacklevel=2)
-            return Seen.nothing(len(users))
+            return ItemSets.nothing(len(users))
         self._groups = self._groups or self.client.map(_by_user, self.data.parts)
         homes = np.searchsorted(self.data.first_users, users, "right") - 1
         rows, lists = np.full(len(users), -1, np.int32), [np.empty((2, 0), np.int32)]
@@ -51,7 +51,7 @@ class WorkerRows:
             own = users[at] - self.data.first_users[home]
             lists.append(self.client.submit(_seen_by, self._groups[home], own, pure=False).result())
         counts, indices = map(np.concatenate, zip(*lists, strict=True))
-        return Seen(rows, np.append(0, counts).cumsum(dtype=np.int32), indices)
+        return ItemSets(rows, np.append(0, counts).cumsum(dtype=np.int32), indices)
 
 
 def _on_shard(

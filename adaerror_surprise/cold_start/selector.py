@@ -14,8 +14,8 @@ from ..checks import Seed, check_count, generator_from, not_fitted
 from ..data import as_ratings
 from ..estimators.recommender import Recommender
 from ..parameters import check_parameters, choice, count, number
-from ..scoring.catalogue import select_best
-from ..serving.arguments import check_on_scale, item_codes, read_history
+from ..scoring.limits import select_best
+from ..serving.arguments import check_on_scale, item_ids, read_history
 from ..serving.lists import listed
 from . import matrices
 from .answers import Answers, Scale
@@ -116,7 +116,9 @@ class ItemSelector(BaseEstimator):
             check_count("candidates", self.candidates, 1)
             codes = codes[: int(self.candidates)]
         else:
-            codes = codes[np.isin(codes, item_codes("candidates", self.candidates, data))]
+            codes = codes[
+                np.isin(codes, data.items.codes(item_ids("candidates", self.candidates, data)))
+            ]
         if len(codes) < self.n_items:
             raise ValueError(
                 f"n_items is {self.n_items}, but only {len(codes)} candidates are in the data."
@@ -175,6 +177,7 @@ class ItemSelector(BaseEstimator):
             [[1], [0]] if values is None else self._scale.features(values)
         )
         scores = levels + features[:, items].reshape(1, -1) @ weights
-        excluded = np.append(items, item_codes("exclude", [] if exclude is None else exclude, data))
+        given = item_ids("exclude", [] if exclude is None else exclude, data)
+        excluded = np.append(items, data.items.codes(given))
         scores[0, excluded[excluded >= 0]] = -np.inf
         return listed(data.items, *select_best(scores, min(n, data.n_items)))

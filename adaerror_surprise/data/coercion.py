@@ -41,21 +41,28 @@ def as_ratings_like(data: Any, known: Feedback, needs_values: bool = False) -> R
         if len(columns.cells) == 3 and holds_times(columns.cells.get("rating", ())[:SAMPLE_ROWS]):
             columns.cells["timestamp"] = columns.cells.pop("rating")  # It is no count.
         return Ratings._read(columns, Options(duplicates="keep")).like(known)
-    frame, recipe = frames.as_pandas(data), known.recipe
-    if frame is None or recipe is None:
-        return as_ratings(data, "keep").like(known)
-    present = {*frame.columns, *frame.index.names}
+    frame = frames.as_pandas(data)
+    present = set() if frame is None else {*frame.columns, *frame.index.names}
+    if (options := options_like(known, present, needs_values)) is None:
+        return as_ratings(data if frame is None else frame, "keep").like(known)
+    return Ratings.from_frame(frame, **options).like(known)
+
+
+def options_like(
+    known: Feedback, present: set[Any], needs_values: bool = False
+) -> dict[str, Any] | None:
+    """Return how to load a table with these columns, or None if they are not those of before."""
+    if (recipe := known.recipe) is None:
+        return None
     names: dict[str, Any] = {role: n if n in present else None for role, n in recipe.names.items()}
     if any(name is None for role, name in names.items() if role != "timestamp"):
-        return as_ratings(frame, "keep").like(known)
+        return None
     drops_values = recipe.drops_values and not needs_values
-    names["timestamp"] = names.get("timestamp") or AUTO
-    return Ratings.from_frame(
-        frame,
-        **names,
-        weights=None if recipe.weights is None else dict(recipe.weights),
-        kind=known.kind if "rating" in names or drops_values else None,
-        duplicates="keep",
-        date_format=recipe.date_format,
-        decimal=recipe.decimal,
-    ).like(known)
+    return names | {
+        "timestamp": names.get("timestamp") or AUTO,
+        "weights": None if recipe.weights is None else dict(recipe.weights),
+        "kind": known.kind if "rating" in names or drops_values else None,
+        "duplicates": "keep",
+        "date_format": recipe.date_format,
+        "decimal": recipe.decimal,
+    }

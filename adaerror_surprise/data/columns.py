@@ -15,6 +15,7 @@ Locate = Callable[[int], str]  # Says where a row is, as in "Line 7 of ratings.c
 Sample = Callable[[int], Sequence[Any]]  # Gives the first cells of the column at a position.
 
 SAMPLE_ROWS = 200
+EVERY = "every"  # In place of roles, it asks for all the columns.
 STORED_INDEX = "__.*(index|level).*__"  # What pandas and Dask call an index with no name.
 _ROW_NUMBERS = re.compile(f"|Unnamed: 0|index|level_0|{STORED_INDEX}")
 # A Unix time since 1995, in seconds or finer; or a date.
@@ -34,6 +35,10 @@ class Auto(enum.Enum):
 
 
 AUTO = Auto.AUTO
+
+
+class MissingColumn(ValueError):
+    column: Hashable = None
 
 
 def row_number(row: int) -> str:
@@ -74,6 +79,8 @@ def choose_columns(
 
     It takes `fewest_rows` to show that a column with no name counts the rows.
     """
+    if EVERY in wanted:
+        return {str(n): n for n in range(len(names))}
     if "title" in wanted:
         return _item_and_title(names, wanted["title"])
     if wanted["rating"] is Auto.EVENT_WEIGHTS:
@@ -139,7 +146,9 @@ def _position(names: Sequence[Hashable], role: str, column: Any) -> int:
         return int(column)
     if folded.count(str(column).casefold()) == 1:
         return folded.index(str(column).casefold())
-    raise ValueError(f"{role}={column!r} is not among the columns {list(names)}.")
+    error = MissingColumn(f"{role}={column!r} is not among the columns {list(names)}.")
+    error.column = column
+    raise error
 
 
 def _by_name(names: Sequence[Hashable], role: str, chosen: dict[str, int]) -> int | None:

@@ -1,7 +1,6 @@
 """What an estimator does beyond Surprise's protocol. The work is in `serving`."""
 
 import dataclasses
-import importlib
 import inspect
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
@@ -10,17 +9,27 @@ import numpy as np
 import pandas as pd
 
 from .. import persistence
-from ..checks import check_count
+from ..checks import check_choice, check_count
 from ..data.ids import as_column
-from ..data.stored import tupled
 from ..learners.top_n.blend import is_outgrown
 from ..models import Factors, Model
 from ..parameters import check_parameters
 from ..persistence import FilePath
-from ..serving import lists, model_file, new_items, newcomers, reports, updates
-from ..serving.arguments import Items, read_time
+from ..serving import (
+    erasure,
+    explanations,
+    export,
+    lists,
+    model_file,
+    new_items,
+    newcomers,
+    reports,
+    updates,
+)
+from ..serving.arguments import read_time
 from ..serving.listing import listing_of
-from ..serving.lists import Listed, Rules
+from ..serving.lists import Listed
+from ..serving.rules import ItemFilter, Rules
 from ..threads import Threads, thread_count
 from .attributes import offered
 from .base import FEATURE_PARAMETERS, Estimator
@@ -40,8 +49,10 @@ class Recommender(Estimator):
         user: Hashable,
         n: int = 10,
         *,
-        candidates: Items = None,
-        exclude: Items = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        groups: Any = None,
+        per_group: int | None = None,
         include_seen: bool = False,
         time: Any = None,
         by: str | None = None,
@@ -54,6 +65,11 @@ class Recommender(Estimator):
         n : int
         candidates, exclude : items, or an earlier list of (item, score), optional
             The only items to consider, and items to leave out. Unknown items are never listed.
+            Either may be by user, as in `recommend_many`. `candidates` also takes the result of
+            `prepare_filter`.
+        groups : {item: group} or Series, optional
+        per_group : int, optional
+            The most items of one group in a list. An item with no group is not limited.
         include_seen : bool
             Also consider the items that the user had in training.
         time : date, or number in the data's unit, optional
@@ -75,15 +91,18 @@ class Recommender(Estimator):
         True
         """
         model = self._listing(by, time)
-        return lists.for_user(model, user, Rules.of(model, n, candidates, exclude, include_seen))
+        rules = Rules.of(model.data, n, candidates, exclude, groups, per_group, include_seen)
+        return lists.for_user(model, user, rules)
 
     def recommend_many(
         self,
         users: Iterable[Hashable] | None = None,
         n: int = 10,
         *,
-        candidates: Items = None,
-        exclude: Items = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        groups: Any = None,
+        per_group: int | None = None,
         include_seen: bool = False,
         time: Any = None,
         by: str | None = None,
@@ -94,9 +113,11 @@ class Recommender(Estimator):
         Parameters
         ----------
         users : raw ids, optional
-            By default, all.
-        n, candidates, exclude, include_seen, time, by
-            As in `recommend`, and the same for every user.
+            By default, all; or if the candidates are by user, those who have any.
+        candidates, exclude : items, {user: items}, or a frame of user and item; optional
+            A user whom the first does not name gets no list.
+        n, groups, per_group, include_seen, time, by
+            As in `recommend`.
         to_parquet : path, optional
             A new or empty folder, to which the lists go a part at a time. An empty file `_SUCCESS`
             follows the last. Ids of mixed types are written as text.
@@ -104,7 +125,8 @@ class Recommender(Estimator):
         Returns
         -------
         DataFrame, or None with `to_parquet`
-            Its columns are user, item, rank (from 1) and score.
+            Its columns are user, item, rank (from 1), score and fallback. The last is True for a
+            user who got the popular items for want of a history.
 
         Examples
         --------
@@ -112,7 +134,9 @@ class Recommender(Estimator):
         [1, 2, 1, 2]
         """
         model, known = self._listing(by, time), self.model_.data.users
-        rules = Rules.of(model, n, candidates, exclude, include_seen)
+        rules = Rules.of(model.data, n, candidates, exclude, groups, per_group, include_seen)
+        if users is None and rules.filter is not None:
+            users = rules.filter.users
         ids = known.ids if users is None else np.asarray(as_column(users))
         codes = known.codes_of(known) if users is None else known.codes(ids)
         rules.check(model, codes)
@@ -120,6 +144,110 @@ class Recommender(Estimator):
             return lists.table(model, ids, codes, rules, self.n_jobs)
         with persistence.new_folder(to_parquet) as folder:
             return lists.write(model, None if users is None else ids, folder, rules, self.n_jobs)
+
+    def prepare_filter(
+        self,
+        candidates: Any = None,
+        exclude: Any = None,
+        *,
+        groups: Any = None,
+        per_group: int | None = None,
+    ) -> ItemFilter:
+        """Read rules once, so that each list need not look up their ids again.
+
+        Parameters
+        ----------
+        candidates, exclude, groups, per_group
+            As in `recommend_many`.
+
+        Returns
+        -------
+        ItemFilter
+            To give as `candidates=`. It holds its own copy of the rules, and stays right after
+            updates and refits.
+
+        Examples
+        --------
+        >>> in_stock = model.prepare_filter(range(50))
+        >>> model.recommend(3, candidates=in_stock) == model.recommend(3, candidates=range(50))
+        True
+        """
+        return ItemFilter(self.data_, candidates, exclude, groups, per_group)
+
+    def explain(
+        self, user: Hashable, item: Hashable, *, time: Any = None, by: str | None = None
+    ) -> pd.DataFrame:
+        """Say what an item's score in a user's list is made of.
+
+        Parameters
+        ----------
+        user, item : raw ids
+        time, by
+            As in `recommend`.
+
+        Returns
+        -------
+        DataFrame
+            Its columns are signal, item (of the user's history, or None) and contribution. The
+            contributions add up to the score. An item's rows stand together, and the largest total
+            comes first.
+
+        Examples
+        --------
+        >>> item, score = model.recommend(3)[0]
+        >>> print(abs(model.explain(3, item)["contribution"].sum() - score) < 1e-4)
+        True
+        """
+        return explanations.explain(self._listing(by, time), user, item)
+
+    def forget(self, users: Any) -> Self:
+        """Erase users: their ids, events, factors, features and all else that is theirs alone.
+
+        What the items learned from them stays until a refit. Later users' inner ids move up.
+
+        Parameters
+        ----------
+        users : raw ids, or one
+            Unknown ones get a warning.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model.forget([3]).predict(3, 7).details["unknown"]
+        'user'
+        """
+        ids = erasure.ids_to_forget(users, self.data_.users)
+        model = erasure.without_users(self.model_, ids)
+        if (table := getattr(self, "user_features", None)) is not None:  # A pickle would hold it.
+            self.set_params(user_features=erasure.table_without(table, ids))
+        return self._adopt(model)
+
+    @offered("neighbours")
+    def vectors(self, for_lists: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return users' and items' vectors, for an index that searches by inner product.
+
+        Parameters
+        ----------
+        for_lists : bool
+            For `AdaErrorSVD`, give the vectors behind its default lists, not those of its ratings.
+
+        Returns
+        -------
+        users, items : DataFrames of float32, by raw id
+            Their dot product is the factors' score with the biases. For a rating model that is the
+            unclipped estimate, and for a blend its factors and its popularity or trend.
+
+        Examples
+        --------
+        >>> users, items = model.vectors()
+        >>> print(abs(users.loc[3] @ items.loc[7] - model.predict(3, 7, clip=False).est) < 1e-4)
+        True
+        """
+        check_choice("for_lists", for_lists, (False, True))
+        return export.vectors(self._listing(None) if for_lists else self.model_)
 
     def _listing(self, by: str | None, time: Any = None) -> Model:
         moment = None if time is None else read_time(time, self.data_)
@@ -132,11 +260,14 @@ class Recommender(Estimator):
         history: Mapping[Hashable, float] | Iterable[Hashable],
         n: int = 10,
         *,
-        candidates: Items = None,
-        exclude: Items = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        groups: Any = None,
+        per_group: int | None = None,
         include_seen: bool = False,
         by: str | None = None,
         features: Mapping[str, Any] | None = None,
+        basket: bool | None = None,
     ) -> Listed:
         """List the best items for someone who was not in training, changing nothing.
 
@@ -145,10 +276,16 @@ class Recommender(Estimator):
         history : {item: value}, its pairs or a Series; for a top-N model also a list of items
             Oldest first. An item that is listed twice counts twice. Unknown items are ignored, and
             if nothing is left the list is of popular items.
-        n, candidates, exclude, include_seen, by
+        n, candidates, exclude, groups, per_group, include_seen
             As in `recommend`.
+        by : {"rating", "lift"}, optional
+            "rating" is as in `recommend`. "lift" is for a basket, and holds back staples.
         features : {column: value}, optional
             Some or all of the columns of `user_features`. They matter most with no history.
+        basket : bool, optional
+            List what goes into one basket with these items, and not what the person will take in
+            the coming days. By default that holds for up to five items, unless `include_seen`. It
+            matters only to a model that has the signal "baskets".
 
         Returns
         -------
@@ -159,8 +296,9 @@ class Recommender(Estimator):
         >>> len(model.recommend_for({12: 5, 40: 1}, n=3))
         3
         """
-        rules = Rules.of(self.model_, n, candidates, exclude, include_seen)
-        return newcomers.for_newcomer(self._listing(by), history, features, rules)
+        rules = Rules.of(self.data_, n, candidates, exclude, groups, per_group, include_seen)
+        model = self._listing(None if by == "lift" else by)
+        return newcomers.for_newcomer(model, history, features, basket, by == "lift", rules)
 
     @offered("updates")
     def partial_fit(self, rows: Any) -> Self:
@@ -242,13 +380,14 @@ class Recommender(Estimator):
         return reports.noise_report(self.model_, by)
 
     @offered("neighbours")
-    def similar_items(self, item: Hashable, n: int = 10) -> Listed:
+    def similar_items(self, item: Hashable, n: int = 10, *, candidates: Any = None) -> Listed:
         """List the items whose factors are most like this one's.
 
         Parameters
         ----------
         item : raw id
         n : int
+        candidates : items, or the result of `prepare_filter`; optional
 
         Returns
         -------
@@ -261,7 +400,8 @@ class Recommender(Estimator):
         >>> len(model.similar_items(7, n=3))
         3
         """
-        return reports.similar(self.model_, 1, item, n)
+        limits = Rules.of(self.data_, n, candidates).limits(self.model_)
+        return reports.similar(self.model_, 1, item, n, limits)
 
     @offered("neighbours")
     def similar_users(self, user: Hashable, n: int = 10) -> Listed:
@@ -381,30 +521,3 @@ class Recommender(Estimator):
             self._listing(None)
         header, arrays = model_file.state_of(self.model_, serving_only, with_lists)
         persistence.write(path, {"class": kind.__name__, "params": params} | header, arrays)
-
-
-def load(path: FilePath) -> Any:
-    """Open a model file. Loading runs no code from the file.
-
-    Parameters
-    ----------
-    path : path
-        A file that `save` wrote, in this release or an earlier one.
-
-    Returns
-    -------
-    The fitted estimator.
-    """
-    header, arrays = persistence.read(path)
-    if (name := str(header.get("class"))) not in Recommender.CLASSES:
-        importlib.import_module("adaerror_surprise").baselines  # noqa: B018
-    try:
-        if name not in Recommender.CLASSES:
-            raise persistence.LaterRelease(f"holds a {name!r}")
-        estimator = Recommender.CLASSES[name](**{k: tupled(v) for k, v in header["params"].items()})
-        return estimator._adopt(model_file.model_of(model_file.State(header, arrays)))
-    except persistence.LaterRelease as what:
-        message = f"{path} {what}, which this release does not have. Upgrade adaerror_surprise"
-        raise ValueError(f"{message}, or if it is your own, import it first.") from None
-    except persistence.DAMAGE as error:
-        raise ValueError(f"{path} is damaged: {error!r}.") from None

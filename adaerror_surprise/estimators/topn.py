@@ -7,7 +7,7 @@ from ..learners.fit import Fit
 from ..learners.top_n.all_cells import AllCellsLearner
 from ..learners.top_n.blend import learn_blend
 from ..learners.top_n.settings import TopNSettings
-from ..models import Factors
+from ..models import Completion, Factors
 from .attributes import Fitted
 from .recommender import EVERY_JOB, Recommender
 
@@ -41,7 +41,8 @@ class AdaErrorTopN(Recommender, TopNSettings):
         By default the fit stops when the NDCG of held-out positives stops improving.
     signals : "auto", or one or a list of names
         Those that the blend may use: "factors", "popularity", "neighbours", "content", "trend",
-        "sequence" and "repeats". "factors" alone is the plain factor model, and so is `all_cells`.
+        "sequence", "repeats" and "baskets". "factors" alone is the plain factor model, and so is
+        `all_cells`.
     horizon : {"period", "next"}
         With times, whether lists aim at the coming days or at the user's very next event.
     threshold : float, optional
@@ -102,7 +103,9 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     def signals_(self) -> dict[str, float]:
         """The signals in use, each with its share of the differences between likely items."""
         mixture = self.model_.mixture
-        return {"factors": 1.0} if mixture is None else mixture.shares()
+        shares = {"factors": 1.0} if mixture is None else mixture.shares()
+        completion = self.model_.find(Completion)
+        return shares | ({"baskets": completion.shares()["baskets"]} if completion else {})
 
     @classmethod
     def paper(cls, **params: Any) -> Self:

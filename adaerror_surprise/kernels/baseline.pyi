@@ -1,6 +1,7 @@
 """The interface that baseline, avx2 and avx512 share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -41,12 +42,15 @@ def add_partners(
     is_scattered: bool,
 ) -> None: ...
 def one_dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> float: ...
-def select_best(scores: np.ndarray, best: np.ndarray, best_scores: np.ndarray) -> None: ...
+def select_best(
+    scores: np.ndarray, limits: Any, best: np.ndarray, best_scores: np.ndarray
+) -> None: ...
 def list_within_bounds(
     catalogue: Arrays,
     pu: np.ndarray,
     user_features: np.ndarray,
-    seen: Arrays,
+    seen_items: Arrays,
+    limits: Any,
     terms: Sequence[Term],
     best: np.ndarray,
     best_scores: np.ndarray,
@@ -118,3 +122,11 @@ def solve_lasso(
 def hierarchical_prox(
     entry: np.ndarray, n_outputs: int, step: float, hierarchy: float
 ) -> float: ...
+def column_at(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    rows: np.ndarray,
+    column: int,
+    out: np.ndarray,
+) -> None: ...

@@ -46,7 +46,7 @@ def neighbour_means(
                 entries[at], heap[at] = indptr[users[n]], 0
             for at in range(indptr[users[n]], indptr[users[n] + 1]):
                 if line[indices[at]] > heap[0]:
-                    replace_worst(&entries[0], &heap[0], size, at, line[indices[at]])
+                    sift_down(&entries[0], &heap[0], size, 0, at, line[indices[at]])
             total, weight = 0, 1e-8
             for at in range(size):
                 total += heap[at] * values[entries[at]]
@@ -101,7 +101,7 @@ def solve_lasso(
                     if slopes[i] > l1 and weights[i] == 0 and i != first + n:
                         wish = (slopes[i] - l1) * (slopes[i] - l1) / (gram[i, i] + l2)
                         if wish > heap[0] and slopes[i] - l1 > tol * (gram[i, i] + l2):
-                            replace_worst(&chosen[size], heap, room, i, wish)
+                            sift_down(&chosen[size], heap, room, 0, i, wish)
                 for i in range(room):
                     chosen[size + n_new] = chosen[size + i]
                     n_new += chosen[size + i] >= 0

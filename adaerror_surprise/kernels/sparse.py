@@ -8,6 +8,8 @@ import scipy
 
 from .. import kernels
 
+_FAINTEST = 0.01  # As in views.pxi.
+
 
 class View(NamedTuple):
     """Histories, of which row n is items[first[n]:stop[n]].
@@ -48,6 +50,14 @@ class View(NamedTuple):
         rows, places = self.entries()
         return rows, self.items.take(places)
 
+    def weighted(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the items of the first history that have not faded away, and their weights."""
+        span = slice(self.first[0], self.stop[0])
+        weights = self.decay ** np.arange(span.stop - span.start - 1.0, -1, -1)
+        span = slice(span.start + np.searchsorted(weights, _FAINTEST), span.stop)
+        weights = weights[len(weights) - (span.stop - span.start) :]
+        return self.items[span], weights if self.values is None else weights * self.values[span]
+
     def has(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Mark the (row, item) pairs that are entries."""
         own_rows, own_items = self.cells()
@@ -70,7 +80,9 @@ class Term(NamedTuple):
     def typical_cost(self) -> float:
         """Return about how many entries of the table a history reads."""
         reach = (
-            np.inf if self.view.decay == 1 else 1 + np.log(0.01) / np.log(self.view.decay or 1e-9)
+            np.inf
+            if self.view.decay == 1
+            else 1 + np.log(_FAINTEST) / np.log(self.view.decay or 1e-9)
         )
         return float(self.view.lengths.clip(0, reach).mean()) * self.table.nnz / self.table.shape[0]
 
@@ -81,6 +93,13 @@ def sums_at(
     """Return the terms' sum for row n at just the items[indptr[n]:indptr[n + 1]]."""
     out = np.empty(len(items), np.float32)
     kernels.vectorised.sums_at(terms, n_items, indptr, items, out)
+    return out
+
+
+def column_at(table: "scipy.sparse.csr_array", rows: np.ndarray, column: int) -> np.ndarray:
+    """Return table[rows, column], without SciPy's cost for each call."""
+    out = np.empty(len(rows), np.float32)
+    kernels.vectorised.column_at(table.indptr, table.indices, table.data, rows, column, out)
     return out
 
 

@@ -138,3 +138,16 @@ def sums_at(
                 memset(&totals[0], 0, n_items * sizeof(float))
             for at in range(count):
                 totals[touched[at]] = 0
+
+
+def column_at(
+    const int[::1] indptr, const int[::1] indices, const float[::1] data, const int[::1] rows,
+    int column, float[::1] out,
+):
+    """Some rows' entries in one column of a sparse matrix."""
+    cdef Py_ssize_t n, at
+    for n in range(rows.shape[0]):
+        out[n] = 0
+        for at in range(indptr[rows[n]], indptr[rows[n] + 1]):
+            if indices[at] == column:
+                out[n] += data[at]

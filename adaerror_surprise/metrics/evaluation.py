@@ -11,7 +11,7 @@ from ..data import as_ratings, as_ratings_like
 from ..estimators.base import Estimator
 from ..scoring.measures import PER_USER, Standings
 from ..scoring.ranks import Ranks, rank_pairs
-from ..serving.arguments import excluded_items
+from ..serving.arguments import item_ids
 from ..serving.listing import ORDERS
 from ..threads import Threads, thread_count
 from .errors import rating_measures
@@ -102,6 +102,7 @@ def evaluate(
         if isinstance(candidates, str) and candidates == "test":
             candidates = test.items.ids
         elif candidates is not None:
+            candidates = item_ids("candidates", candidates, test)
             is_candidate = np.isin(np.arange(test.n_items), test.items.codes(candidates))
             test = test.take(is_candidate.take(test.item_codes))
         task = RankingTask.of(
@@ -147,7 +148,9 @@ def _ranking_measures(
     task: RankingTask, measures: list[Measure], include_seen: bool, ndcg_ideal: str, candidates: Any
 ) -> dict[str, float]:
     train, catalogue, scorers, test, users, items, n_jobs = task
-    excluded = excluded_items(train, candidates, None)
+    excluded = None
+    if candidates is not None:
+        excluded = ~np.isin(np.arange(train.n_items), train.items.codes(candidates))
     known = items >= 0
     rows = test.user_codes[known]
 

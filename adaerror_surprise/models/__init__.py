@@ -9,18 +9,20 @@ from .features import ItemFeatures, UserFeatures
 from .fold_in import AlsFoldIn, FoldIn, ImplicitFoldIn, RatingFoldIn
 from .items import DenseItemWeights, ItemNeighbours, ItemScores, Repeats, SparseItemWeights
 from .liking import Liking
-from .mixture import Forecast, Gate, KeptScores, Mixture
+from .mixture import Completion, Forecast, Gate, KeptScores, Mixture
 from .model import Model
 from .part import History, Part, Signal
 from .records import Fallback, GradedPositives, Noise, Positives
 from .spread import Spread
-from .tables import Neighbours, Sequence
+from .tables import Baskets, Neighbours, Sequence
 
 __all__ = [
     "AlsFoldIn",
+    "Baskets",
     "Biases",
     "Blend",
     "ClusteredFactors",
+    "Completion",
     "Content",
     "DenseItemWeights",
     "Draws",

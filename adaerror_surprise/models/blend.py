@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..scoring.scorers import FactorForm
-from .part import History, Part, Signal
+from .part import History, Part, Share, Signal
 
 
 class Blend:
@@ -45,6 +45,9 @@ class Blend:
         for signal in self.signals:
             total += signal.pair_score(user, item)
         return total
+
+    def shares(self, user: int, item: int) -> list[Share]:
+        return [share for signal in self.signals for share in signal.shares(user, item)]
 
     def factor_form(self) -> FactorForm | None:
         first, *others = self.signals

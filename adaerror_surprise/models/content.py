@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
+from ..caching import cached_property
 from ..engine.tables import scaled
 from ..kernels.sparse import View, product, sparse_rows
 from .encoding import Encoded
 from .features import ItemFeatures
 from .mixture import Gate, Mixture
-from .part import Part, array
+from .part import Part, Share, array
 
 _LEAST_LIFT = 0.1
 
@@ -36,6 +38,7 @@ class Likeness:
 
     def __init__(self, rows: Encoded, weights: np.ndarray, scales: np.ndarray) -> None:
         n_tags, weights = rows.tags.shape[1], weights.astype(np.float32)
+        self._rows, self._weights, self._scales = rows, weights, scales
         self._table = scaled(rows.tags.T.tocsr(), weights[:n_tags], scales)
         self._table.eliminate_zeros()
         self._vectors = rows.vectors * weights[n_tags:] * scales[:, None]
@@ -45,6 +48,9 @@ class Likeness:
         if self._vectors.size:
             scores += profiles.vectors @ self._vectors.T
         return scores
+
+    def to_one(self, profiles: Encoded, place: int) -> np.ndarray:
+        return profiles.times(self._rows.dense(place) * self._weights) * self._scales[place]
 
 
 class ContentSide:
@@ -66,16 +72,34 @@ class ContentSide:
         self._to_new = likeness(self._gates.content, self._rows.take(self._new), expected)
         self._scales = content.scales[self._new]
         self._biases = self._gates.popularity.scales(expected)
-        self._qi = qi[self._new] * self._gates.factors.scales(expected)[:, None]
+        self._all_qi, self._qi = qi, qi[self._new] * self._gates.factors.scales(expected)[:, None]
 
     def __bool__(self) -> bool:
         return len(self._new) > 0 or self._to_known is not None
+
+    @cached_property
+    def _to_new_by_factor(self) -> tuple[np.ndarray, np.ndarray]:
+        """The likeness of the history that each factor stands for, and that history's length."""
+        assert self._to_new is not None
+        histories = self._all_qi.T.copy()
+        histories[:, self._new] = 0
+        profiles = self._rows.summed(scipy.sparse.csr_array(histories))
+        return self._to_new.scores(profiles), histories.sum(axis=1)
+
+    def _guessed(self, pu: np.ndarray, counts: np.ndarray, has_histories: bool) -> np.ndarray:
+        """Score new items by the factors, which in a model with no rows also stand in for those."""
+        scores = (pu * self._gates.factors.of_users(counts)[:, None]) @ self._qi.T + self._biases
+        if self._to_new and not has_histories:
+            likeness, lengths = self._to_new_by_factor
+            scales = counts / np.maximum(pu @ lengths, counts.clip(1))
+            scores += (pu * (scales * self._gates.content.of_users(counts))[:, None]) @ likeness
+        return scores
 
     def add(
         self, scores: np.ndarray, pu: np.ndarray, counts: np.ndarray, histories: View | None
     ) -> None:
         """Add to the scores of users who have these factors and numbers of positives."""
-        new = (pu * self._gates.factors.of_users(counts)[:, None]) @ self._qi.T + self._biases
+        new = self._guessed(pu, counts, histories is not None)
         if histories is not None and (self._to_known or self._to_new):
             profiles = profiles_of(histories, self._rows)
             if self._to_known:
@@ -83,6 +107,22 @@ class ContentSide:
             if self._to_new:
                 new += self._to_new.scores(profiles.scaled(self._gates.content.of_users(counts)))
         scores[:, self._new] += new * self._scales
+
+    def shares(
+        self, item: int, pu: np.ndarray, counts: np.ndarray, history: View | None
+    ) -> list[Share]:
+        """Return the terms of what `add` gives one user for one item."""
+        likeness, gate, place, scale, shares = self._to_known, self._gate, item, 1.0, []
+        if len(places := np.flatnonzero(self._new == item)):
+            likeness, gate, place = self._to_new, self._gates.content, places.item()
+            scale = self._scales[place]
+            guessed = self._guessed(pu[None], counts, history is not None)[0, place]
+            shares.append(Share.whole("new item", scale * guessed))
+        if likeness and history is not None:
+            items, weights = history.weighted()
+            amounts = likeness.to_one(self._rows.take(items), place) * gate.of_users(counts)
+            shares.append(Share("content", items, scale * weights * amounts))
+        return shares
 
 
 class Leanings(NamedTuple):

@@ -46,10 +46,12 @@ class Encoded(NamedTuple):
     def scaled(self, scales: np.ndarray) -> "Encoded":
         return Encoded(scaled(self.tags.copy(), scales, None), self.vectors * scales[:, None])
 
+    def dense(self, row: int) -> np.ndarray:
+        return np.append(self.tags[row : row + 1].toarray(), self.vectors[row])
+
     def cosines(self, row: int) -> np.ndarray:
         lengths = np.sqrt(self.tags.power(2).sum(axis=1) + np.vecdot(self.vectors, self.vectors))
-        own = np.append(self.tags[[row]].toarray(), self.vectors[row])
-        return self.times(own) / np.maximum(lengths * lengths[row], 1e-30)
+        return self.times(self.dense(row)) / np.maximum(lengths * lengths[row], 1e-30)
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         """Multiply by a matrix with a row for each feature."""
@@ -101,6 +103,10 @@ class Encoding(Part):
     def encode(self, frame: pd.DataFrame) -> Encoded:
         """A column that is not there is all gaps. A label that the table never had is ignored."""
         columns, blocks = self._layout
+        spellings = {name.casefold(): name for name in columns}
+        frame = frame.rename(
+            columns=lambda n: n if n in columns else spellings.get(n.casefold(), n)
+        )
         if unknown := [name for name in frame if name not in columns]:
             raise ValueError(f"The model has no feature {unknown[0]!r}, only {columns!r:.300}.")
         frame = frame.reset_index(drop=True).reindex(columns=columns)

@@ -14,6 +14,8 @@ _LEAST_WEIGHT = 1e-6  # Where no local model reaches, the signal is zero.
 class LocalFactors(Signal):
     """The mean of local models, each weighted by a kernel of the user times one of the item."""
 
+    NAME = "local factors"
+
     weighted: Factors = inner(Factors)  # The models side by side, each scaled by its kernels.
     kernels: Factors = inner(Factors)
 
@@ -31,6 +33,8 @@ class ClusteredFactors(Signal):
 
     Each weighs more if the rating that it points to is a usual one for the user and the item.
     """
+
+    NAME = "local factors"
 
     baseline: Biases = inner(Biases)  # What the models' scores are added to.
     user_clusters: np.ndarray = array(np.int32, "clusterings", "users")

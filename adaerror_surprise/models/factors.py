@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import kernels
 from ..scoring.scorers import FactorForm
-from .part import Part, Signal, array
+from .part import Part, Share, Signal, array
 
 Derived = TypeVar("Derived")
 
@@ -16,6 +16,8 @@ Derived = TypeVar("Derived")
 @dataclass(eq=False)
 class Factors(Signal):
     """The score is pu[u] @ qi[i]."""
+
+    NAME = "factors"
 
     pu: np.ndarray = array(np.float32, "users", "k")
     qi: np.ndarray = array(np.float32, "items", "k")
@@ -106,6 +108,10 @@ class Biases(Signal):
 
     def pair_score(self, user: int, item: int) -> float:
         return self.level + (self.bu.item(user) + self.bi.item(item))
+
+    def shares(self, user: int, item: int) -> list[Share]:
+        terms = {"mean": self.level, "user bias": self.bu[user], "item bias": self.bi[item]}
+        return [Share.whole(*term) for term in terms.items()]
 
 
 @dataclass(eq=False)

@@ -27,6 +27,10 @@ class FoldIn(Part, ABC):
     def newcomer(self, model: Model, history: History) -> list[Part]:
         """Return the factors, and any biases, in which user 0 has this history."""
 
+    @abstractmethod
+    def influences(self, model: Model, history: History, user: int, item: int) -> np.ndarray:
+        """Return the part of each item of a known user's history in their factors' score."""
+
 
 class Refit(FoldIn):
     """A fold-in that also serves `partial_fit`."""
@@ -64,12 +68,19 @@ class RatingFoldIn(Refit):
 
     def newcomer(self, model: Model, history: History) -> list[Part]:
         factors, biases = model[Factors], model[Biases]
-        solver = factors.derived(
-            "solver", 1, lambda: self._solver(model, 0, slice(None)), biases.bi
-        )
+        solver = self._of_users(model)
         row = solver.solve(Entries.of_one(history.items, history.values), history.guess)
         own = Biases(biases.level, row[:, -1].astype(float), biases.bi, 0.0, 0.0, biases.is_fitted)
         return [Factors(row[:, :-1], factors.qi), own]
+
+    def influences(self, model: Model, history: History, user: int, item: int) -> np.ndarray:
+        values = history.values - model[Biases].bu[user]
+        return self._of_users(model).influences(Entries.of_one(history.items, values), item)
+
+    def _of_users(self, model: Model) -> RatingSolver:
+        return model[Factors].derived(
+            "solver", 1, lambda: self._solver(model, 0, slice(None)), model[Biases].bi
+        )
 
     def prepare(self, model: Model) -> None:
         if (biases := model[Biases]).is_fitted:  # The users' biases make up for the mean's move.
@@ -122,17 +133,22 @@ class ImplicitFoldIn(Refit):
     powers: np.ndarray = array(np.float64, 2)  # Of each side's `row_weights`.
 
     def newcomer(self, model: Model, history: History) -> list[Part]:
-        factors = model[Factors]
-        solver = factors.derived(
+        row = self._of_users(model).solve(Entries.of_one(history.items, history.values))
+        return [Factors(row, model[Factors].qi)]
+
+    def influences(self, model: Model, history: History, user: int, item: int) -> np.ndarray:
+        return self._of_users(model).influences(Entries.of_one(history.items, history.values), item)
+
+    def _of_users(self, model: Model) -> WhitenedSolver:
+        return model[Factors].derived(
             "solver", 1, lambda: self.solver(model, 0, slice(None), Threads(1))
         )
-        return [Factors(solver.solve(Entries.of_one(history.items, history.values)), factors.qi)]
 
     def prepare(self, model: Model) -> None:
         if not self.is_exact:
             raise ValueError("partial_fit does not work with all_cells. Fit again instead.")
 
-    def solver(self, model: Model, side: int, fixed: Codes, threads: Threads) -> RowSolver:
+    def solver(self, model: Model, side: int, fixed: Codes, threads: Threads) -> WhitenedSolver:
         factors, data = model[Factors].sides[1 - side], model.data
         counts = model.user_counts if side else model.item_counts
         weights = row_weights(counts, self.powers[1 - side])
@@ -168,15 +184,19 @@ class AlsFoldIn(FoldIn):
         return 1 + 1 / extra, extra
 
     def newcomer(self, model: Model, history: History) -> list[Part]:
-        factors, liked = model[Factors], history.values > 0
-
-        def make_solver() -> WhitenedSolver:
-            ones = np.ones(len(factors.qi), np.float32)
-            whitening = Whitening.of(gram(factors.qi, ones, Threads(1)), self.ridge)
-            return WhitenedSolver(factors.qi, ones, whitening)
-
+        liked = history.values > 0
         targets, weights = self.regression(history.values[liked])
-        entries = Entries.of_one(history.items[liked], weights)
-        return [
-            Factors(factors.derived("solver", 1, make_solver).solve(entries, targets), factors.qi)
-        ]
+        row = self._of_users(model).solve(Entries.of_one(history.items[liked], weights), targets)
+        return [Factors(row, model[Factors].qi)]
+
+    def influences(self, model: Model, history: History, user: int, item: int) -> np.ndarray:
+        targets, weights = self.regression(history.values)
+        entries = Entries.of_one(history.items, weights)
+        return targets * self._of_users(model).influences(entries, item)
+
+    def _of_users(self, model: Model) -> WhitenedSolver:
+        def make_solver() -> WhitenedSolver:
+            ones = np.ones(len(qi := model[Factors].qi), np.float32)
+            return WhitenedSolver(qi, ones, Whitening.of(gram(qi, ones, Threads(1)), self.ridge))
+
+        return model[Factors].derived("solver", 1, make_solver)

@@ -15,12 +15,12 @@ from .. import kernels
 from ..caching import cached_property
 from ..engine.tables import scaled
 from ..kernels import ordering
-from ..kernels.sparse import Term, View, sums_at
+from ..kernels.sparse import Term, View, column_at, sums_at
 from ..scoring.scorers import FactorForm
 from .content import ContentSide
 from .factors import Factors
 from .mixture import Forecast, Gate, Mixture
-from .part import History, Part, pairs_from_rows
+from .part import History, Part, Share, pairs_from_rows
 from .tables import Tables
 from .timeline import Timeline
 
@@ -65,7 +65,7 @@ class ItemSide:
         self.biases = mixture.popularity.scales(features)
         self.scales = mixture.factors.scales(features)
         self.products = [
-            (gate, decay, _merged(tables[name].tables(), weights, gate.of_items(features)))
+            (name, gate, decay, _merged(tables[name].tables(), weights, gate.of_items(features)))
             for name, gate in mixture.gates()
             if name in tables
             for decay, weights in zip(tables[name].DECAYS, gate.weights, strict=False)
@@ -83,7 +83,7 @@ class ItemSide:
             return [Term(query.liked, np.ones(len(query.pu), np.float32), self.identity)]
         terms = [
             Term(query.view(decay), gate.of_users(query.n_positives), table)
-            for gate, decay, table in self.products
+            for _, gate, decay, table in self.products
         ]
         if with_seen and isinstance(self.mixture, Forecast) and self.mixture.repeats.is_open:
             terms.append(self._repeats(query, self.mixture.repeats, self.mixture.habit_lives))
@@ -147,6 +147,26 @@ class GatedBlend:
 
     def pair_score(self, user: int, item: int) -> float:
         return self.pair_scores(*np.array([[user], [item]], np.int32)).item()
+
+    def shares(self, user: int, item: int) -> list[Share]:
+        side, query = self.items, self.queries(np.array([user], np.int32))
+        dot = side.user_factors(query)[0] @ side.factors.qi[item]
+        shares = [
+            Share.whole(side.mixture.name_of("popularity"), side.biases[item]),
+            Share.whole(Factors.NAME, dot * side.scales[item]),
+        ]
+        names = (name for name, *_ in side.products)
+        for term in side.terms(query, item in query.liked.weighted()[0]):
+            items, weights = term.view.weighted()
+            amounts = weights * term.scales * column_at(term.table, items, item)
+            if self.lifts is None:
+                shares.append(Share(next(names, "repeats"), items, amounts))
+            else:
+                shares.append(Share.whole("history", amounts.sum() - self.lifts[user]))
+        if side.content:
+            history = None if query.is_scored else query.view(1)
+            shares += side.content.shares(item, query.pu[0], query.n_positives, history)
+        return shares
 
     def factor_form(self) -> FactorForm | None:
         items = self.items

@@ -9,8 +9,8 @@ import scipy
 
 from .. import kernels
 from ..data import Ratings
-from ..kernels.sparse import csr_arrays, product, sparse_rows
-from .part import History, Signal, array, pairs_from_rows, sparse
+from ..kernels.sparse import column_at, csr_arrays, product, sparse_rows
+from .part import History, Share, Signal, array, pairs_from_rows, sparse
 
 
 @dataclass(eq=False)
@@ -18,6 +18,7 @@ class ItemScores(Signal):
     """The same score for everyone. Unknown users get it too, in place of the popular items."""
 
     is_personal = False
+    NAME = "popularity"
 
     values: np.ndarray = array(np.float32, "items")
 
@@ -32,6 +33,7 @@ class ItemScores(Signal):
 class Repeats(Signal):
     """A score for each item that the user already has."""
 
+    NAME = "repeats"
     holds_rows = True
 
     habits: "scipy.sparse.csr_array" = sparse("users", "items")
@@ -41,6 +43,9 @@ class Repeats(Signal):
 
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         return self.habits[users, items] if len(users) else np.empty(0)
+
+    def shares(self, user: int, item: int) -> list[Share]:
+        return [Share(self.NAME, np.array([item]), np.array([self.pair_score(user, item)]))]
 
     def for_newcomer(self, history: History) -> Self:
         scores = (history.values > 0) + history.values
@@ -61,6 +66,13 @@ class _ItemWeights(Signal):
     def pair_scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         return pairs_from_rows(self.scores, users, items, self.liked.shape[1])
 
+    def shares(self, user: int, item: int) -> list[Share]:
+        items = self.liked.indices[self.liked.indptr[user] : self.liked.indptr[user + 1]]
+        return [Share("neighbours", items, self._weights_from(items, item))]
+
+    @abstractmethod
+    def _weights_from(self, items: np.ndarray, item: int) -> np.ndarray: ...
+
     def for_newcomer(self, history: History) -> Self:
         items = history.items[history.values > 0]
         return replace(self, liked=_one_row(items, 1, self.liked.shape[1]))
@@ -73,6 +85,9 @@ class DenseItemWeights(_ItemWeights):
     def scores(self, users: np.ndarray) -> np.ndarray:
         return self.liked[users] @ self.weights
 
+    def _weights_from(self, items: np.ndarray, item: int) -> np.ndarray:
+        return self.weights[items, item]
+
 
 @dataclass(eq=False)
 class SparseItemWeights(_ItemWeights):
@@ -81,11 +96,15 @@ class SparseItemWeights(_ItemWeights):
     def scores(self, users: np.ndarray) -> np.ndarray:
         return product(self.liked[users], self.weights)
 
+    def _weights_from(self, items: np.ndarray, item: int) -> np.ndarray:
+        return column_at(self.weights, items, item)
+
 
 @dataclass(eq=False)
 class ItemNeighbours(Signal):
     """The mean of the user's deviations on their `k` items most like this one, by similarity."""
 
+    NAME = "neighbours"
     holds_rows = True
 
     similarities: np.ndarray = array(np.float32, "items", "items")

@@ -7,7 +7,7 @@ import numpy as np
 
 from .blend import Blend
 from .gated import GatedBlend
-from .part import Part, array
+from .part import Part, Share, array
 
 _TIE_BREAK = np.float32(1e-9)  # Items that no signal puts forward still go by their estimates.
 
@@ -63,6 +63,13 @@ class LikedBlend:
 
     def factor_form(self) -> None:
         return None
+
+    def liked(self, taking: list[Share], user: int, item: int) -> list[Share]:
+        """Return the terms for an even chance of liking, and what the estimate then changes."""
+        total = np.array([sum(share.amounts.sum() for share in taking)])
+        odds = self.taste.odds_against(np.array([self.rating.pair_score(user, item)]))
+        rating = Share.whole("rating", (discounted(total.copy(), odds) - total / 2).item())
+        return [*(share._replace(amounts=share.amounts / 2) for share in taking), rating]
 
     def undiscounted(self, users: np.ndarray, items: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the scores for taking that would give these pairs these scores."""

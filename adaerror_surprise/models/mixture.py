@@ -98,8 +98,12 @@ class Mixture(Part):
             if form.dtype is Gate and (gate := getattr(self, name)).is_open:
                 yield name, gate
 
+    def name_of(self, gate: str) -> str:
+        """Return what users know the gate's signal as."""
+        return gate
+
     def shares(self) -> dict[str, float]:
-        return {name: float(gate.share) for name, gate in self.gates()}
+        return {self.name_of(n): float(gate.share) for n, gate in self.gates() if n != "strangers"}
 
 
 @dataclass(eq=False)
@@ -114,16 +118,21 @@ class Forecast(Mixture):
     habit_lives: np.ndarray = array(np.float64, "habits")
     now: float = array(np.float64)
 
-    def shares(self) -> dict[str, float]:
-        shares = super().shares()
-        shares.pop("strangers", None)
-        names = {"popularity": "trend"} if len(self.trend_lives) else {}
-        return {names.get(name, name): share for name, share in shares.items()}
+    def name_of(self, gate: str) -> str:
+        return "trend" if gate == "popularity" and len(self.trend_lives) else gate
 
     @cached_property
     def for_strangers(self) -> np.ndarray:
         scores = self.strangers.of_items(self.item_features)
         return scores / (scores.max() or 1)
+
+
+@dataclass(eq=False)
+class Completion(Mixture):
+    """The gates for what else goes into a basket."""
+
+    item_features: np.ndarray = array(np.float32, "items", "basket features")
+    baskets: Gate = inner(Gate)
 
 
 @dataclass(eq=False)

@@ -19,11 +19,11 @@ from .features import Features, ItemFeatures, UserFeatures
 from .gated import GatedBlend, ItemSide, Query
 from .items import ItemScores
 from .liking import LikedBlend, Taste, discounted
-from .mixture import Forecast, KeptScores, Mixture
+from .mixture import Completion, Forecast, KeptScores, Mixture
 from .part import Part, Signal, Sizes
 from .records import Fallback, GradedPositives, Positives
 from .rows import Rows
-from .tables import Neighbours, Sequence
+from .tables import Baskets, Neighbours, Sequence
 
 _HALF_TRUSTED = 5  # An item's count. Tuned, by the genres that neighbours share.
 _BELOW_ALL = np.float32(1e-7)
@@ -99,6 +99,13 @@ class Model:
         model.rater = self.having()  # Itself would make a cycle, which frees its memory late.
         return model
 
+    @cached_property
+    def for_baskets(self) -> "Model":
+        """The model whose newcomers get what goes into a basket with their items."""
+        model = self.having()
+        model.mixture = self[Completion]
+        return model
+
     @property
     def sizes(self) -> Sizes:
         return sizes_of(self.data)
@@ -148,7 +155,7 @@ class Model:
             return self.plain
         if len(self.plain.signals) > 1:
             raise ValueError("A blend has no gate for a further signal. Give signals='factors'.")
-        kinds = {"neighbours": Neighbours, "sequence": Sequence}
+        kinds = {"neighbours": Neighbours, "sequence": Sequence, "baskets": Baskets}
         tables: Any = {name: self.parts[kind] for name, kind in kinds.items() if kind in self.parts}
         kept = self.find(KeptScores)
         side = None

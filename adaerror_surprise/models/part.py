@@ -50,6 +50,18 @@ class History(NamedTuple):
     guess: np.ndarray | None = None  # The row that their features suggest.
 
 
+class Share(NamedTuple):
+    """What a signal adds to one score, by the items of the user's history. -1 is none of them."""
+
+    signal: str
+    items: np.ndarray
+    amounts: np.ndarray
+
+    @classmethod
+    def whole(cls, signal: str, amount: Any) -> Self:
+        return cls(signal, np.array([-1]), np.array([amount], float))
+
+
 @dataclass(eq=False)
 class Part:
     KINDS: ClassVar[dict[str, type["Part"]]] = {}  # By the name that a model file gives them.
@@ -121,6 +133,19 @@ class Part:
                 )
         return replace(self, **grown)
 
+    def only(self, kept: Arrays) -> Self:
+        """Return a copy with just these places along the sizes of these names."""
+        taken = {}
+        for name, form in self.forms():
+            own = getattr(self, name)
+            if issubclass(form.dtype, Part):
+                own = own.only(kept)
+            for axis, size in enumerate(map(str, form.shape)):
+                if size in kept:
+                    own = own[kept[size]] if axis == 0 else own.take(kept[size], axis)
+            taken[name] = own
+        return replace(self, **taken)
+
     def placed(self, codes: Arrays, sizes: Sizes) -> Self:
         """Return a copy whose users and items have these codes, in rising order, among zeros."""
         moved = {}
@@ -147,6 +172,7 @@ class Signal(Part, ABC):
 
     # If not, it ranks the items alike for everyone, and also takes the code UNKNOWN.
     is_personal: ClassVar[bool] = True
+    NAME: ClassVar[str] = ""  # In explanations; by default the class's.
 
     @abstractmethod
     def scores(self, users: np.ndarray) -> np.ndarray:
@@ -162,6 +188,10 @@ class Signal(Part, ABC):
     def pair_score(self, user: int, item: int) -> float:
         """The same for one pair of known codes."""
         return float(self.pair_scores(np.array([user], np.int32), np.array([item], np.int32))[0])
+
+    def shares(self, user: int, item: int) -> list[Share]:
+        """Return the terms of `pair_score`."""
+        return [Share.whole(self.NAME or type(self).__name__, self.pair_score(user, item))]
 
     def offsets(self, users: np.ndarray) -> np.ndarray | float:
         """Return what `scores` leaves out because it is the same for all of a user's items."""

@@ -7,6 +7,7 @@ import numpy as np
 from .. import kernels
 from ..engine.whitening import Whitening
 from ..kernels import padded
+from ..kernels.sparse import View
 
 _GUESS_WORTH = 5  # Tuned: in entries.
 
@@ -21,6 +22,14 @@ class Entries(NamedTuple):
     @classmethod
     def of_one(cls, indices: np.ndarray, values: np.ndarray) -> Self:
         return cls(np.array([0, len(indices)], np.int32), indices, values)
+
+    @classmethod
+    def of_events(cls, events: View) -> Self:
+        """Return each history's distinct items, and their numbers of events."""
+        rows, items = events.cells()
+        keys, counts = np.unique(rows.astype(np.int64) << 32 | items, return_counts=True)
+        indptr = np.searchsorted(keys, np.arange(len(events.first) + 1) << 32).astype(np.int32)
+        return cls(indptr, keys.astype(np.int32), counts.astype(float))
 
     def part(self, rows: slice) -> "Entries":
         indptr = self.indptr[rows.start : rows.stop + 1]
@@ -82,6 +91,23 @@ class RatingSolver:
             rows[:, : self._k + 1] += shares * (guesses - rows[:, : self._k + 1])
         return self._solve(entries, rows, counts, 0.0, 0.0)
 
+    def influences(self, entries: Entries, target: int) -> np.ndarray:
+        """Return each of one row's entries' part in its factors' product with a fixed row's.
+
+        The solution is linear in the entries' values and their shares of the prior.
+        """
+        rule, k, count = self._rule, self._k, np.array([len(entries.values)], float)
+        if not (penalty := rule.penalty * count**rule.penalty_power) > 0:
+            return np.zeros(len(entries.values))
+        levels, rows = self._levels[entries.indices], self._features[[target]] / np.float32(penalty)
+        rows[:, k] = 0
+        pull = self._solve(entries._replace(values=levels), rows, count, 0.0, 0.0)[0]
+        own, priors = self._features[entries.indices, :k], self._priors[entries.indices, :k]
+        of_values = (entries.values - levels) * (own @ pull[:k] + rule.has_bias * pull[k])
+        return of_values + priors @ pull[:k] * (
+            penalty * rule.prior_scale * count**rule.prior_power
+        )
+
     def newton_step(self, entries: Entries, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
         sample = self._features[entries.indices[:: 1 + len(entries.indices) // 2000], : self._k]
         covariance = sample.T.astype(float) @ sample / len(sample)
@@ -120,6 +146,13 @@ class WhitenedSolver:
     def solve(self, entries: Entries, targets: np.ndarray | None = None) -> np.ndarray:
         rows = np.zeros((len(entries.indptr) - 1, self._features.shape[1]), np.float32)
         return self._solve(entries, rows, targets)
+
+    def influences(self, entries: Entries, target: int) -> np.ndarray:
+        """Return each of one row's entries' part in its score for a fixed row, at targets of 1."""
+        pull = self._features[[target]]
+        self._solve(entries, pull, np.zeros(len(entries.values), np.float32))
+        weights = entries.values * self._scales[entries.indices]
+        return weights * (self._features[entries.indices] @ pull[0])
 
     def newton_step(self, entries: Entries, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return self._solve(entries, padded(rows[:, : self._used] @ self._root), None)

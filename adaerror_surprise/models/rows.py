@@ -6,6 +6,7 @@ from ..caching import cached_property
 from ..data import Ratings
 from ..kernels import ordering
 from ..kernels.sparse import View
+from .part import History
 from .records import GradedPositives, Positives
 from .timeline import Timeline
 
@@ -27,16 +28,24 @@ class Rows:
         """Each user's positives, with their weights if those differ."""
         if not (self.has_counts or self.is_graded):
             return self.by_user(self.likes)
-        assert self.positives is not None
+        return self._valued
+
+    @cached_property
+    def _valued(self) -> View:
         data, rows = self.data, np.flatnonzero(self.likes).astype(np.int32)
         indptr, rows = ordering.group_by(data.user_codes.take(rows), rows, data.n_users)
-        weights = self.positives.weights(data.values.take(rows))
-        return View.of(indptr, data.item_codes.take(rows), weights)
+        values = data.values.take(rows)
+        values = values if self.positives is None else self.positives.weights(values)
+        return View.of(indptr, data.item_codes.take(rows), values)
+
+    def history(self, user: int) -> History:
+        view = self._valued if self.positives is None else self.liked
+        return History(*view.take(slice(user, user + 1)).weighted())
 
     @cached_property
     def has_counts(self) -> bool:
         """Whether some positives weigh more than others."""
-        if self.positives is None or not self.positives.are_counts:
+        if self.positives is None or not (self.positives.are_counts and len(self.data)):
             return False
         return bool(np.ptp(self._of(self.data.values, self.likes)) > 0)
 

@@ -7,7 +7,10 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
+from ..caching import cached_property
 from .part import Part, array, sparse
+
+_STAPLE_SHARE = 2e-4  # Tuned: of all that baskets hold.
 
 
 class Tables(Part, ABC):
@@ -52,10 +55,38 @@ class Sequence(Tables):
     n_fitted: int = array(np.int64)  # The events that it was fitted on.
 
     def tables(self) -> list["scipy.sparse.csr_array"]:
-        # Roots let several weak leads count for more than one strong lead.
-        far = self.far
-        roots = scipy.sparse.csr_array((np.sqrt(far.data), far.indices, far.indptr), far.shape)
-        return [far, roots, self.near, self.before]
+        return [self.far, _roots(self.far), self.near, self.before]
 
     def lead(self) -> tuple[float, "scipy.sparse.csr_array"]:
         return 0.6, self.far
+
+
+@dataclass(eq=False)
+class Baskets(Tables):
+    """The share of the baskets with an item that also hold each other one."""
+
+    DECAYS = (1.0,)
+
+    together: "scipy.sparse.csr_array" = sparse("items", "items")
+    counts: np.ndarray = array(np.float32, "items")  # Of each item's baskets.
+    n_fitted: int = array(np.int64)  # The events that it was fitted on.
+
+    def tables(self) -> list["scipy.sparse.csr_array"]:
+        return [self.together, _roots(self.together)]
+
+    def lead(self) -> tuple[float, "scipy.sparse.csr_array"]:
+        return 1.0, self.together
+
+    @cached_property
+    def commonness(self) -> np.ndarray:
+        """A log that is near 0 for most items, and large for staples such as milk."""
+        return np.log1p(self.counts / (_STAPLE_SHARE * self.counts.sum()))
+
+    def features(self, timed: np.ndarray) -> np.ndarray:
+        """Add the baskets for each user of an item, since fuel is popular but is bought alone."""
+        return np.column_stack([timed, np.log1p(self.counts) - timed[:, 0], self.commonness])
+
+
+def _roots(table: "scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
+    """They let several weak leads count for more than one strong lead."""
+    return scipy.sparse.csr_array((np.sqrt(table.data), table.indices, table.indptr), table.shape)

@@ -11,8 +11,9 @@ from ..chunks import chunks
 from ..data import Ratings
 from ..kernels import ordering
 from ..threads import Threads
+from .limits import NO_LIMITS, ItemSets, Limits, select_best
 from .scorers import Scorer
-from .shortlist import Seen, Shortlist
+from .shortlist import Shortlist
 
 _BLOCK_SCORES = 1 << 20  # A block of this many stays in cache between its product and its use.
 _MOST_BLOCK_SCORES = 1 << 24
@@ -21,7 +22,7 @@ _SHORTLIST_BLOCK = 256
 
 
 class SeenItems(Protocol):
-    def of(self, users: np.ndarray) -> Seen: ...
+    def of(self, users: np.ndarray) -> ItemSets: ...
 
 
 class RowsByUser:
@@ -30,8 +31,8 @@ class RowsByUser:
             data.user_codes, data.item_codes, data.n_users
         )
 
-    def of(self, users: np.ndarray) -> Seen:
-        return Seen(users, self.indptr, self.indices)
+    def of(self, users: np.ndarray) -> ItemSets:
+        return ItemSets(users, self.indptr, self.indices)
 
 
 @dataclass
@@ -82,14 +83,15 @@ class Catalogue:
         scorer: Scorer,
         users: np.ndarray,
         n: int,
-        excluded: np.ndarray | None,
+        limits: Limits,
         include_seen: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `select_best` for one block of users."""
         scores = self.score(scorer, users)
+        self._check_items(scores.shape[1])
         if not include_seen:
             self.strike_seen(scores, users)
-        return select_best(scores, n, excluded)
+        return select_best(scores, n, limits)
 
     def lists(
         self,
@@ -97,26 +99,28 @@ class Catalogue:
         users: np.ndarray,
         n: int,
         threads: Threads,
-        excluded: np.ndarray | None = None,
+        limits: Limits = NO_LIMITS,
         include_seen: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `best` for any number of users."""
         best, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
         plain, warm = np.arange(len(users)), np.flatnonzero(~self.is_cold[users])
-        if shortlist := Shortlist.if_faster(scorer.factor_form(), users[warm], n, excluded):
+        if shortlist := Shortlist.if_faster(scorer.factor_form(), users[warm], n, limits.excluded):
             self._check_items(len(shortlist.qi))
             plain = np.delete(plain, warm)
+            if limits.candidates:  # The kernel is quicker if those who share them stand together.
+                warm = warm[np.argsort(limits.candidates.rows[warm], kind="stable")]
 
             def prune(block: slice) -> None:
                 at = warm[block]
-                seen = Seen.nothing(len(at)) if include_seen else self.seen.of(users[at])
-                best[at], scores[at] = shortlist.best(users[at], n, seen)
+                seen = ItemSets.nothing(len(at)) if include_seen else self.seen.of(users[at])
+                best[at], scores[at] = shortlist.best(users[at], n, seen, limits.take(at))
 
             threads.each(prune, chunks(len(warm), _SHORTLIST_BLOCK))
 
         def score_all(block: slice) -> None:
             at = plain[block]
-            best[at], scores[at] = self.best(scorer, users[at], n, excluded, include_seen)
+            best[at], scores[at] = self.best(scorer, users[at], n, limits.take(at), include_seen)
 
         self.in_blocks(len(plain), score_all, threads)
         return best, scores
@@ -125,15 +129,3 @@ class Catalogue:
         size = max(_BLOCK_SCORES // self.n_items, _EFFICIENT_BLOCK)
         size = max(min(size, _MOST_BLOCK_SCORES // self.n_items), 1)
         threads.each(work, chunks(n_users, size))
-
-
-def select_best(
-    scores: np.ndarray, n: int, excluded: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's `n` best columns, followed by -1 if it has too few, and their scores."""
-    if excluded is not None:
-        np.copyto(scores, -np.inf, where=excluded)
-    best = np.empty((len(scores), n), np.int32)
-    best_scores = np.empty(best.shape, np.float32)
-    kernels.vectorised.select_best(scores, best, best_scores)
-    return best, best_scores

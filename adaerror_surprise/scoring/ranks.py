@@ -8,7 +8,8 @@ from .. import kernels
 from ..chunks import chunks
 from ..kernels import ordering
 from ..threads import Threads
-from .catalogue import Catalogue, select_best
+from .catalogue import Catalogue
+from .limits import Limits, select_best
 from .scorers import Scorer
 
 _DEEPEST_LIST = 200  # Beyond this, counting an item's rivals is cheaper than listing them.
@@ -52,7 +53,7 @@ def rank_pairs(
     """
     if depth <= _DEEPEST_LIST:
         length = max(int(depth), n_best)
-        best, _ = catalogue.lists(scorer, users, length, threads, excluded, include_seen)
+        best, _ = catalogue.lists(scorer, users, length, threads, Limits(excluded), include_seen)
         higher, uncounted = ordering.places_in(best, rows, items), np.zeros(len(rows), np.int32)
         unseen = (
             np.ones(len(rows), bool) if include_seen else ~_are_seen(catalogue, users, rows, items)

@@ -9,11 +9,12 @@ A blend's sparse terms touch few items. Those are taken first, by the plainer bo
 lengths, and fill the list with scores that few of the others can reach.
 """
 
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from .. import kernels
+from .limits import NO_LIMITS, ItemSets, Limits
 from .scorers import FactorForm
 
 _SAMPLE, _TILES_AT_ONCE = 2048, 64
@@ -27,18 +28,6 @@ _LONGEST = 1e15  # The product of two such lengths is still finite.
 _ROWS_PER_FACTOR, _FEWEST_ROWS, _ITEMS_PER_PLACE = 8, 512, 64
 _LARGE = 250_000  # Up to this many items it is also faster than bounds that need every axis.
 _MOST_AXES = 0.85  # Beyond this share, the rest cost less than the scores that they would spare.
-
-
-class Seen(NamedTuple):
-    """User n has seen indices[indptr[rows[n]]:indptr[rows[n] + 1]], or nothing if rows[n] < 0."""
-
-    rows: np.ndarray
-    indptr: np.ndarray
-    indices: np.ndarray
-
-    @classmethod
-    def nothing(cls, n_users: int) -> "Seen":
-        return cls(np.full(n_users, -1, np.int32), np.zeros(1, np.int32), np.zeros(1, np.int32))
 
 
 class Shortlist:
@@ -106,12 +95,16 @@ class Shortlist:
         rest = np.maximum(squares - np.vecdot(heads, heads), 0)
         return np.column_stack([np.sqrt(squares), np.sqrt(rest), heads])
 
-    def best(self, users: np.ndarray, n: int, seen: Seen) -> tuple[np.ndarray, np.ndarray]:
+    def best(
+        self, users: np.ndarray, n: int, seen: ItemSets, limits: Limits = NO_LIMITS
+    ) -> tuple[np.ndarray, np.ndarray]:
         pu, terms = self._form.of_users(users)
         best, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
         features = np.ascontiguousarray(self._features(pu))
         catalogue = self.qi, self.biases, self._lengths, self.order, self.tiles, self.peaks
-        kernels.vectorised.list_within_bounds(catalogue, pu, features, seen, terms, best, scores)
+        kernels.vectorised.list_within_bounds(
+            catalogue, pu, features, seen, limits, terms, best, scores
+        )
         return best, scores
 
 

@@ -9,12 +9,10 @@ import pandas as pd
 
 from ..data import IdMap, Ratings
 from ..data.frames import as_pandas
-from ..data.ids import as_column
+from ..data.ids import as_column, is_mixed
 from ..data.roles import role_of
 from ..data.times import as_numbers, moment_on, moments_on, parse_times
 from ..data.values import LARGEST_RATING, parse_values
-
-Items = Iterable[Hashable] | None
 
 _MARGIN = 0.25  # A scale that only the data gave may fall short by this share of its span.
 _FEWEST_ROWS = 100  # And one that fewer rows gave says nothing.
@@ -48,40 +46,31 @@ def read_times(name: str, given: Any, train: Ratings) -> np.ndarray:
     return as_numbers(moments_on(times, name, moments))
 
 
-def excluded_items(train: Ratings, candidates: Items, exclude: Items) -> np.ndarray | None:
-    """Mark the items that may not be listed, if there are any."""
-    if candidates is None and exclude is None:
-        return None
-    excluded = np.full(train.n_items + 1, candidates is not None)  # One more, for the code UNKNOWN.
-    if candidates is not None:
-        excluded[item_codes("candidates", candidates, train)] = False
-    if exclude is not None:
-        excluded[item_codes("exclude", exclude, train)] = True
-    return excluded[:-1]
-
-
-def item_codes(name: str, given: Any, train: Ratings) -> np.ndarray:
-    """Take items, or items with a value each, as a list from `recommend` has."""
-    items = train.items
+def item_ids(name: str, given: Any, train: Ratings) -> Any:
+    """Take items, or items with a value each, as a list from `recommend` has. Return a column."""
+    like = train.items.ids.item(0)
     if isinstance(given, pd.Series):
         given = _items_of(given)
     if as_pandas(given) is not None or (isinstance(given, Mapping) and _is_by_user(given, train)):
         raise TypeError(
-            f"{name} must be one list of items, which holds for all users, not a "
-            f"{type(given).__name__} of several. Call recommend for each user."
+            f"{name} must be a list of items here, not a {type(given).__name__} like this one. "
+            "Rules by user are {user: [items]}, in recommend and recommend_many."
         )
     column = as_column(given)
     is_mask_or_bytes = pd.api.types.infer_dtype(column[:9]) in ("boolean", "bytes")
-    if is_mask_or_bytes and type(items.ids.item(0)) not in (bool, bytes):
+    if is_mask_or_bytes and type(like) not in (bool, bytes):
         raise TypeError(f"{name} must hold the ids of items, not a mask or bytes.")
-    codes = items.codes(column)
-    if column.dtype == object and codes.min(initial=0) < 0:
-        for n, entry in zip(np.flatnonzero(codes < 0), np.asarray(column)[codes < 0], strict=True):
-            if isinstance(entry, tuple) and not isinstance(items.ids[0], tuple):
-                if len(entry) != 2 or not isinstance(entry[1], float):
-                    raise TypeError(f"{name} must hold items or (item, score), not {entry!r}.")
-                codes[n] = items.code(entry[0])
-    return codes
+    if isinstance(like, tuple) or not is_mixed(column):
+        return column
+
+    def item_of(entry: Any) -> Any:
+        if not isinstance(entry, tuple) or train.items.code(entry) >= 0:
+            return entry
+        if len(entry) != 2 or not isinstance(entry[1], float):
+            raise TypeError(f"{name} must hold items or (item, score), not {entry!r}.")
+        return entry[0]
+
+    return np.fromiter(map(item_of, column), object, len(column))
 
 
 def _items_of(series: pd.Series) -> Any:

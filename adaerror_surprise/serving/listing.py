@@ -9,6 +9,8 @@ ORDERS = (None, "rating")
 
 
 def listing_of(model: Model, by: str | None, n_jobs: int | None) -> Model:
+    if by == "lift":
+        raise ValueError("by='lift' is for a basket. Give its items to recommend_for.")
     if by is not None:
         check_choice("by", by, ORDERS)
         if model.positives is not None:

@@ -3,60 +3,28 @@
 from collections.abc import Hashable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..checks import check_choice, check_count
 from ..chunks import chunks
-from ..data import UNKNOWN, IdMap
+from ..data import IdMap
 from ..data.ids import is_mixed
 from ..models import Model
 from ..persistence import replacing
 from ..threads import Threads, thread_count
-from .arguments import Items, excluded_items
+from .rules import Rules
 
 _ROWS_PER_FILE = 2_000_000
 
 Listed = list[tuple[Hashable, float]]
 
 
-class Rules(NamedTuple):
-    """What a list may hold."""
-
-    length: int
-    excluded: np.ndarray | None
-    include_seen: bool
-    needs_seen: bool  # Whether the caller counts on the model to leave seen items out.
-
-    @classmethod
-    def of(
-        cls, model: Model, n: int, candidates: Items, exclude: Items, include_seen: bool
-    ) -> Self:
-        check_count("n", n)
-        check_choice("include_seen", include_seen, (False, True))
-        excluded = excluded_items(model.data, candidates, exclude)
-        needs_seen = exclude is None and not include_seen
-        return cls(min(n, model.data.n_items), excluded, include_seen, needs_seen)
-
-    def check(self, model: Model, users: np.ndarray) -> None:
-        if self.needs_seen and not model.knows_seen_items() and users.max(initial=UNKNOWN) >= 0:
-            raise ValueError(
-                "A serving-only model does not know what users have seen, and would list it. Give "
-                "their items as exclude=, or include_seen=True."
-            )
-        if self.include_seen and model.lacks_habits() and users.max(initial=UNKNOWN) >= 0:
-            raise ValueError(
-                "A serving-only model does not know what users take again. Give their history to "
-                "recommend_for, or save the whole model."
-            )
-
-
 def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
     users = np.array([model.data.users.code(user)], np.int32)
     rules.check(model, users)
-    limits = rules.length, rules.excluded, rules.include_seen
+    limits = rules.length, rules.limits(model, [user]), rules.include_seen
     best, scores = model.catalogue.best(model.blend.for_lists(rules.include_seen), users, *limits)
     offset = 0.0 if model.catalogue.is_cold[users[0]] else model.blend.offsets(users)
     return listed(model.data.items, best, scores.astype(float) + offset)
@@ -69,7 +37,7 @@ def table(
     scorer = model.blend.for_lists(rules.include_seen)
     with Threads(thread_count(n_jobs)) as threads:
         best, scores = model.catalogue.lists(
-            scorer, users, rules.length, threads, rules.excluded, rules.include_seen
+            scorer, users, rules.length, threads, rules.limits(model, ids), rules.include_seen
         )
     found = best >= 0
     rows, places = np.nonzero(found)
@@ -78,6 +46,7 @@ def table(
         "item": pd.Index(model.data.items.ids).take(best[found]),
         "rank": places + 1,
         "score": (scores + offsets(model, users)[:, None])[found],
+        "fallback": model.catalogue.is_cold[users].take(rows),
     }
     return pd.DataFrame(columns, copy=False)
 

@@ -4,30 +4,48 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import check_choice
 from ..data.features.table import row_of
-from ..models import FoldIn, History, Model, UserFeatures
+from ..models import Baskets, FoldIn, History, Model, UserFeatures
 from ..models.features import UserGuesses
 from ..models.liking import LikedBlend
-from ..scoring.catalogue import select_best
+from ..scoring.limits import select_best
 from .arguments import check_on_scale, each_once, read_history
-from .lists import Listed, Rules, listed
+from .lists import Listed, listed
+from .rules import Rules
 
+_LARGEST_BASKET = 5  # By default, more items are a history.
+_LIFT_POWER = 0.3  # Chosen by reading grocers' lists: the least that leaves hardly a staple.
 _NEWCOMER = np.zeros(1, np.int32)  # Their code in a blend that was made for them.
 
 
-def for_newcomer(model: Model, given: Any, features: Any, rules: Rules) -> Listed:
+def for_newcomer(
+    model: Model, given: Any, features: Any, basket: bool | None, by_lift: bool, rules: Rules
+) -> Listed:
+    check_choice("basket", basket, (None, False, True))
+    if by_lift and (basket is False or model.find(Baskets) is None):
+        raise ValueError(
+            "by='lift' is for baskets, and needs a model that has learned them: from purchases "
+            "that share a user and a time."
+        )
     history, visit = history_of(model, given)
+    if basket is None:
+        basket = by_lift or (len(history.items) <= _LARGEST_BASKET and not rules.include_seen)
+    if basket and model.find(Baskets):
+        model = model.for_baskets
     blend, offset = blend_for(model, history, visit, features), 0.0
     if blend is not None:
         blend = blend.for_lists(rules.include_seen)
         scores, offset = blend.scores(_NEWCOMER), blend.offsets(_NEWCOMER)
+        if by_lift:
+            scores *= np.exp(-_LIFT_POWER * model[Baskets].commonness)
     else:
         scores = model.catalogue.popularity[None].copy()
         if features is not None and model.leanings is not None:
             scores *= model.leanings.lifts(_guess(model, features)[:, :-1])
     if not rules.include_seen:
         scores[0, history.items] = -np.inf
-    best, best_scores = select_best(scores, rules.length, rules.excluded)
+    best, best_scores = select_best(scores, rules.length, rules.limits(model))
     return listed(model.data.items, best, best_scores.astype(float) + offset)
 
 

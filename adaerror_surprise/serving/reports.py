@@ -8,7 +8,7 @@ import pandas as pd
 from ..checks import check_choice, check_count
 from ..data import UNKNOWN
 from ..models import Factors, ItemFeatures, Model, Noise
-from ..scoring.catalogue import select_best
+from ..scoring.limits import NO_LIMITS, Limits, select_best
 from .lists import Listed, listed
 
 SIDES = ("user", "item")
@@ -21,7 +21,9 @@ def known_code(model: Model, side: int, raw_id: Hashable) -> int:
     return code
 
 
-def nearest(model: Model, side: int, code: int, n: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    model: Model, side: int, code: int, n: int, limits: Limits = NO_LIMITS
+) -> tuple[np.ndarray, np.ndarray]:
     """Return `select_best` of the similarities with this user or item."""
     check_count("n", n)
     cosines = model[Factors].cosines(side, code)
@@ -33,12 +35,14 @@ def nearest(model: Model, side: int, code: int, n: int) -> tuple[np.ndarray, np.
         elif is_new.any():
             cosines += is_new * features.rows.cosines(code) / 2
     cosines[code] = -np.inf
-    return select_best(cosines[None], min(n, len(cosines)))
+    return select_best(cosines[None], min(n, len(cosines)), limits)
 
 
-def similar(model: Model, side: int, raw_id: Hashable, n: int) -> Listed:
+def similar(
+    model: Model, side: int, raw_id: Hashable, n: int, limits: Limits = NO_LIMITS
+) -> Listed:
     ids = model.data.items if side else model.data.users
-    return listed(ids, *nearest(model, side, known_code(model, side, raw_id), n))
+    return listed(ids, *nearest(model, side, known_code(model, side, raw_id), n, limits))
 
 
 def noise_report(model: Model, by: str | None) -> pd.DataFrame:

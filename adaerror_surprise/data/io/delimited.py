@@ -77,7 +77,7 @@ def read_text(
         raise ValueError(f"{text.name} is empty.")
     rows, widths = text.dialect.cells([record for _, record, _ in head])
     rows = [without_blank_end(row) for row in rows]
-    names, first = find_header(rows, header, text.name)
+    names, first = find_header(rows, header, text.name, wanted)
     if first == len(rows):
         raise ValueError(f"{text.name} has no rows of data.")
     body, width = rows[first:], max(widths[first:], key=widths[first:].count)

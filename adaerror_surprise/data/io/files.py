@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.json
 
-from ..columns import AUTO, SAMPLE_ROWS, Columns, row_number
+from ..columns import AUTO, EVERY, SAMPLE_ROWS, Columns, row_number
 from ..frames import frame_columns
 from ..reading import Options
 from . import netflix
@@ -79,7 +79,7 @@ def _read(path: Path, wanted: dict[str, Any], layout: Layout, options: Options) 
     sample = next(blocks(), "")
     if _ends_in(path, _JSON) or re.match(r'\s*(\[\s*[\[{]|\{\s*")', sample):
         return _read_json(path, sample, wanted, layout.encoding)
-    if netflix.is_netflix(sample):
+    if EVERY not in wanted and netflix.is_netflix(sample):
         text = Text(lambda: map(netflix.squared, blocks()), path.name, Dialect(",", '"'))
         return netflix.spread_films(Body(text, netflix.PLACES, 3, options).read({}), wanted)
     text = Text(blocks, path.name, Dialect.of(sample, layout.sep, layout.quote))
@@ -175,7 +175,9 @@ def _read_sheet(path: Path, wanted: dict[str, Any], layout: Layout) -> Columns:
         sheets = pd.read_excel(path, [layout.sheet] if layout.sheet else None, **options)
     except CalamineError as error:
         raise ValueError(f"{path.name} cannot be read as a spreadsheet: {error}") from None
-    sheets = {name: grid for name, grid in sheets.items() if grid.shape[1] > 1}  # Not notes.
+    widest = max(grid.shape[1] for grid in sheets.values())
+    least = 1 if EVERY in wanted and widest == 1 else 2  # Other sheets of one column are notes.
+    sheets = {name: grid for name, grid in sheets.items() if grid.shape[1] >= least}
     if len(sheets) != 1:
         found = f"has the sheets {list(sheets)}. Choose with sheet=" if sheets else "has no table"
         raise ValueError(f"{path.name} {found}.")
@@ -183,12 +185,14 @@ def _read_sheet(path: Path, wanted: dict[str, Any], layout: Layout) -> Columns:
     grid = grid[(grid.fillna("") != "").any(axis=1)]
     head = grid[:SAMPLE_ROWS].fillna("").to_numpy()
     rows = [without_blank_end([str(cell).strip() for cell in row]) for row in head]
-    header, first = find_header(rows, layout.header, path.name)
+    header, first = find_header(rows, layout.header, path.name, wanted)
     if first == len(rows):
         raise ValueError(f"{path.name} has no rows of data.")
     chosen, names = choose_among(header, rows[first:], wanted)
     cells = {role: grid.iloc[first:, n] for role, n in chosen.items()}
     for role, column in cells.items():  # Ids become text, as from a text file.
         texts = column.fillna("").astype(str).str.strip()
-        cells[role] = (texts if role in ("user", "item") else column).mask(texts == "")
+        cells[role] = (texts if role not in ("rating", "timestamp", "event") else column).mask(
+            texts == ""
+        )
     return Columns(cells, names, lambda row: f"Row {grid.index[first + row] + 1} of {path.name}")

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from ..columns import choose_columns, is_number
+from ..columns import EVERY, choose_columns, is_number
 from ..roles import ROLES, count_roles, role_of
 
 _MOST_TITLES = 20
@@ -16,10 +16,14 @@ def without_blank_end(row: Row) -> Row:
     return row[: max((n + 1 for n, cell in enumerate(row) if cell), default=0)] or [""]
 
 
-def find_header(rows: list[Row], header: bool | None, file: str) -> tuple[Row | None, int]:
+def find_header(
+    rows: list[Row], header: bool | None, file: str, wanted: dict[str, Any]
+) -> tuple[Row | None, int]:
     """Return the header, if there is one, and the number of rows above the data."""
     lengths = [len(row) for row in rows]
     width = max(set(lengths), key=lambda length: (lengths.count(length), length))
+    if width < 2 and EVERY in wanted:  # A list of ids, or a table that is mostly gaps.
+        return None, next((n for n, row in enumerate(rows[:_MOST_TITLES]) if len(row) > 1), 0)
     if width < 2:
         raise ValueError(
             f"{file} has fewer than two columns. Give sep= if its separator is unusual."
@@ -35,6 +39,8 @@ def find_header(rows: list[Row], header: bool | None, file: str) -> tuple[Row | 
             top, header = n, True
             if not (rows[n + 1 :] and _names_roles(rows[n + 1])):
                 break
+    asked = {name.casefold() for name in wanted.values() if isinstance(name, str)}
+    header = header or (len(asked) > 1 and asked <= {cell.casefold() for cell in rows[top]})
     if not header:
         top = max(top, min(n_titles, len(rows) - 1))
     if header or _is_header(rows[top], rows[top + 1 :], file):

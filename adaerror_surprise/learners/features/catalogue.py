@@ -50,6 +50,10 @@ def _encoded(frame: pd.DataFrame, side: str) -> tuple[Encoding, Encoded]:
     return last[1:]
 
 
+def drop_encoded_users() -> None:
+    _LAST_ENCODED.pop("user", None)
+
+
 def fitted_model(fit: Fit, learn: Callable[[Fit], None]) -> Model:
     """Run a learner. If the fit starts with features, it sees only those who have rows."""
     if not (tables := fit.model().features):

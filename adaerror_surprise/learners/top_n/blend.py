@@ -7,6 +7,8 @@ import numpy as np
 from ...kernels import ordering
 from ...kernels.sparse import View
 from ...models import (
+    Baskets,
+    Completion,
     Content,
     Factors,
     Forecast,
@@ -25,6 +27,7 @@ from ...models.timeline import present_of
 from ...threads import Threads
 from ..fit import Fit
 from . import constants
+from .baskets import all_baskets
 from .forecast import learn_forecast
 from .implicit import ImplicitLearner
 from .neighbours import fit_neighbours
@@ -69,8 +72,10 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
     )
     fit.parts.append(mixture)
 
-    forecast = learn_forecast(fit, model, settings)
-    if using := [each for each in (mixture, forecast) if each and each.neighbours.is_open]:
+    timed = learn_forecast(fit, model, settings)
+    if using := [
+        each for each in (mixture, *timed) if isinstance(each, Mixture) and each.neighbours.is_open
+    ]:
         lacking = is_held.mean() * max(each.neighbours.share for each in using)
         is_near_enough = lacking <= constants.NEGLIGIBLE_SHARE
         fit.parts.append(
@@ -78,12 +83,9 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
             if is_near_enough
             else _neighbours(model, model.rows.likes, fit.threads)
         )
-    if forecast:
-        fit.parts.append(forecast)
-        if forecast.sequence.is_open:
-            fit.parts.append(
-                fit_sequence(model.rows.timeline.events, fit.data.n_items, fit.threads)
-            )
+    fit.parts += timed
+    if (forecast := fit.model().find(Forecast)) and forecast.sequence.is_open:
+        fit.parts.append(fit_sequence(model.rows.timeline.events, fit.data.n_items, fit.threads))
 
 
 def is_outgrown(model: Model) -> bool:
@@ -108,6 +110,10 @@ def refreshed(model: Model, threads: Threads) -> list[Part]:
         features = model.rows.timeline.item_features(n_items, forecast.trend_lives)
         now = present_of(model.rows.timeline.times)
         parts.append(replace(forecast, item_features=features, now=now))
+        if baskets := model.find(Baskets):
+            if len(model.rows.timeline.times) > (1 + constants.STALE_SHARE) * baskets.n_fitted:
+                baskets = all_baskets(model.rows.timeline, n_items, threads)
+            parts += [baskets, replace(model[Completion], item_features=baskets.features(features))]
     if (last := model.find(Sequence)) and len(model.rows.timeline.times) > growth * last.n_fitted:
         parts.append(fit_sequence(model.rows.timeline.events, n_items, threads))
     return parts

@@ -82,6 +82,15 @@ FOLLOWING_DECAYS = 0.5, 0.8  # Tuned: for each step between two events.
 FOLLOWING_ENTRIES, FOLLOWING_POWER = 200, 0.5  # Tuned: kept for an item, by count / total ** power.
 DOUBT = 20  # Tuned: added to an item's count, so that what followed a rare one says less.
 
+# Baskets
+FEWEST_IN_BASKETS = 0.3  # Bound: of the events, below which equal times are just chance.
+BASKET_POWER = 0.4  # Tuned: a basket's weight is its size to minus this.
+BASKET_ENTRIES, BASKET_DOUBT = 200, 20  # Tuned: as for the sequence.
+BASKET_DISCOUNT = 1.2  # Tuned: taken off each count, since one meeting is mostly chance.
+MOST_BASKETS, LONGEST_SHOWN = 3_000, 8  # Bound: in the trial, and the items shown of each.
+# Tuned: on an item's commonness. It costs 2% of the hits, and puts wipes above milk for nappies.
+STAPLE_POWER = 0.08
+
 # The gates
 CANDIDATES, RANDOM_CANDIDATES = 30, 20  # Tuned: for each user, from each signal and from all items.
 FEWEST_HITS = 10  # Bound: users with a held-out item among those, below which nothing is learned.

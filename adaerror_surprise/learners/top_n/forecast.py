@@ -9,12 +9,13 @@ import numpy as np
 
 from ...data import Log, Ratings
 from ...kernels.sparse import View
-from ...models import Forecast, Gate, ItemFeatures, Model
+from ...models import Forecast, Gate, ItemFeatures, Model, Part
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
 from ...models.timeline import Timeline, present_of
 from ..fit import Fit
 from . import constants
+from .baskets import learn_completion
 from .implicit import ImplicitLearner
 from .neighbours import fit_neighbours
 from .new_items import learn_new_items
@@ -26,16 +27,16 @@ from .trial import Sources, Trial, shown_lengths
 from .weighing import Weighing
 
 
-def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast | None:
-    """Return None if there are no times, or they say too little."""
+def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> list[Part]:
+    """Return the Forecast and the parts for baskets; or nothing if times say too little."""
     data, allowed, closed = fit.data, settings.allowed_signals, Gate.closed()
     if data.log.timestamps is None or data.is_random_part or allowed <= set(TIMELESS_SIGNALS):
-        return None
+        return []
     # Each event is judged alone here, so that a later return or rating cannot reach back.
     is_positive = model.rows.is_positive_event
     timeline = model.rows.timeline if model.rows.likes.all() else Timeline.of(data, is_positive)
     if (rehearsal := rehearsal_of(data, timeline, settings.horizon, fit.rng)) is None:
-        return None
+        return []
     trend_lives = rehearsal.half_lives[: None if "trend" in allowed else 0]
     sources = _sources(fit, rehearsal.past, settings, model.find(ItemFeatures))
     seen = timeline if is_positive.all() else Timeline.of(data, np.ones_like(is_positive))
@@ -56,8 +57,8 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
     repeats = weighing.repeats(gates, rehearsal.half_lives) if "repeats" in allowed else closed
     has_trend = trend is not None and len(rehearsal.users) >= constants.FEWEST_HITS
     if not (weighing.has_evidence or repeats.is_open or has_trend):
-        return None
-    return Forecast(
+        return []
+    forecast = Forecast(
         item_features=model.rows.timeline.item_features(data.n_items, trend_lives),
         **{name: gates.get(name, closed) for name in (*TIMELESS_SIGNALS, "sequence")},
         new_items=learn_new_items(weighing, gates, allowed, fit.rng),
@@ -69,12 +70,21 @@ def learn_forecast(fit: Fit, model: Model, settings: TopNSettings) -> Forecast |
         habit_lives=rehearsal.half_lives,
         now=present_of(model.rows.timeline.times),
     )
+    del weighing
+    # Ratings that share a time are a sitting, and a next event depends on the order.
+    if "baskets" not in allowed or data.kind == "ratings" or settings.horizon == "next":
+        return [forecast]
+    features = trial.item_features
+    return [
+        forecast,
+        *learn_completion(timeline, rehearsal, sources, features, forecast, names, fit.rng),
+    ]
 
 
 def _sources(
     fit: Fit, past: Timeline, settings: TopNSettings, features: ItemFeatures | None
 ) -> Sources:
-    pairs, (n_users, n_items) = _pairs(past.events, fit.data.n_items), fit.data.shape
+    pairs, (n_users, n_items) = Entries.of_events(past.events), fit.data.shape
     users = np.repeat(np.arange(n_users, dtype=np.int32), np.diff(pairs.indptr))
     data = Ratings(fit.data.users, fit.data.items, Log(users, pairs.indices, pairs.values))
     brief = {each.name: getattr(settings, each.name) for each in fields(TopNSettings)}
@@ -103,7 +113,7 @@ def _trial(
     n_items, users, nows = sources.model.data.n_items, rehearsal.users, rehearsal.nows
     history, seen = (timeline.take(users).until(nows) for timeline in timelines)
     history = history._replace(events=history.events.last(shown_lengths(len(users), rng)))
-    pairs, targets = _pairs(history.events, n_items), _pairs(rehearsal.targets, n_items)
+    pairs, targets = map(Entries.of_events, (history.events, rehearsal.targets))
     query = sources.query(pairs._replace(values=sources.model.entry_values(pairs.values)))
     return Trial(
         query._replace(timeline=history, now=nows),
@@ -111,11 +121,3 @@ def _trial(
         seen.events,
         rehearsal.past.item_features(n_items, trend_lives),
     )
-
-
-def _pairs(events: View, n_items: int) -> Entries:
-    """Return each history's distinct items, and their numbers of events."""
-    rows, items = events.cells()
-    keys, counts = np.unique(rows * np.int64(n_items) + items, return_counts=True)
-    indptr = np.searchsorted(keys, np.arange(len(events.first) + 1) * n_items).astype(np.int32)
-    return Entries(indptr, (keys % n_items).astype(np.int32), counts.astype(float))

@@ -27,7 +27,8 @@ def fit_neighbours(
     n_pairs, items = len(items), head.places.take(items)
     if items.min() < 0:
         users, items = users[items >= 0], items[items >= 0]
-    histories, weights, owners = _short_histories(users, items, shape[0])
+    power = constants.NEIGHBOUR_USER_POWER
+    histories, weights, owners = short_histories(users, items, shape[0], power)
     indptr, owners = ordering.group_by(histories.items, owners, len(head.items))
 
     squares = np.add.reduceat(weights.take(owners), indptr[:-1], dtype=float)
@@ -53,16 +54,16 @@ def fit_neighbours(
     return Neighbours(sharp, smooth, n_pairs)
 
 
-def _short_histories(
-    users: np.ndarray, items: np.ndarray, n_users: int
+def short_histories(
+    users: np.ndarray, items: np.ndarray, n_users: int, power: float
 ) -> tuple[View, np.ndarray, np.ndarray]:
     """Deal long histories into several, since each costs the square of its length.
 
-    Return the histories, the weight of each, and for each of their entries its history.
+    Return the histories, each one's length to minus this power, and each entry's history.
     """
     indptr, items = ordering.group_by(users, items, n_users)
     lengths = np.diff(indptr)
-    weights = np.maximum(lengths, 1) ** -constants.NEIGHBOUR_USER_POWER
+    weights = np.maximum(lengths, 1) ** -power
     owners = np.repeat(np.arange(n_users, dtype=np.int32), lengths)
     if lengths.max() > constants.LONGEST_HISTORY:
         n_hands = -(-lengths // constants.LONGEST_HISTORY)

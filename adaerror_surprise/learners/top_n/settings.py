@@ -8,7 +8,7 @@ from ..settings import HUGE, SgdSettings
 
 LOSSES = ("squared", "exponential", "logistic", "hinge")
 TIMELESS_SIGNALS = ("factors", "popularity", "neighbours", "content")
-SIGNALS = (*TIMELESS_SIGNALS, "trend", "sequence", "repeats")
+SIGNALS = (*TIMELESS_SIGNALS, "trend", "sequence", "repeats", "baskets")
 
 
 def _check_signals(name: str, value: object) -> None:

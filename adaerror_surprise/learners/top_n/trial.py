@@ -14,7 +14,7 @@ from ...models.gated import Query
 from ...models.mixture import is_known
 from ...models.row_solvers import Entries
 from ...models.tables import Tables
-from ...scoring.catalogue import select_best
+from ...scoring.limits import select_best
 from ...threads import Threads
 from . import constants
 from .content import ContentSource
