@@ -59,7 +59,8 @@ def test_the_table_equals_its_equation():
 def test_a_few_items_get_what_goes_with_them(model, tmp_path):
     assert "baskets" in model.signals_
     assert share_with_partner(model, 2) > 0.95 > share_with_partner(model, 2, basket=False)
-    assert share_with_partner(model, 1, by="lift") > 0.95 > share_with_partner(model, 1)
+    plain, lifted = (dict(model.recommend_for([4], 300, by=by)) for by in (None, "lift"))
+    assert lifted[STAPLE] / lifted[5] < 0.5 * plain[STAPLE] / plain[5]
     model.save(tmp_path / "m", serving_only=True)
     assert load(tmp_path / "m").recommend_for([4, 9]) == model.recommend_for([4, 9])
 

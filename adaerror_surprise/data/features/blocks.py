@@ -143,9 +143,9 @@ def _numbers(cells: pd.Series, name: str) -> np.ndarray:
 
 
 def _one_by_one(cells: pd.Series, name: str) -> pd.Series:
-    kinds = {*map(type, cells.tolist())} & {dict}
+    odd: set[type] = {*map(type, cells.tolist())} & {dict}
     cells = cells.map(lambda c: list(c) if isinstance(c, frozenset) else c).explode().dropna()
-    if cells.dtype == object and (odd := kinds or {*map(type, cells.tolist())} & {dict, *_LISTS}):
+    if odd := odd or {*map(type, cells.tolist())} & {dict, *_LISTS}:
         raise ValueError(f"The column {name!r} holds a nested {odd.pop().__name__}. Flatten it.")
     return cells
 
