@@ -5,9 +5,14 @@ theme:
 nav:
   - Quick start: index.md
   - from-surprise.md
+  - Walkthroughs:
+      - film-site.md
+      - shop.md
   - Guide:
       - ratings.md
       - top-n.md
+      - lists.md
+      - features.md
       - data.md
       - evaluation.md
       - serving.md
@@ -18,6 +23,7 @@ nav:
       - which-model.md
       - benchmarks.md
       - reproduction.md
+  - parameters.md
   - reference.md
   - architecture.md
 validation:
