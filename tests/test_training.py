@@ -113,7 +113,7 @@ def test_leading_factors_find_structure_and_little_in_noise():
 
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize(("side", "k"), [(0, 0), (0, 70), (1, 16)])
-def test_the_priors_converge_to_the_ridge_regression(side, k):
+def test_the_priors_converge_to_the_ridge_regression(instruction_set, side, k):
     rng = np.random.default_rng(0)
     schedule = build_schedule(
         *np.int32(np.nonzero(rng.random((40, 25)) < 0.3)), (40, 25), rng, Threads(1)
@@ -125,8 +125,8 @@ def test_the_priors_converge_to_the_ridge_regression(side, k):
     priors = Priors(schedule, side, own, Threads(1))
     for _ in range(200):
         priors.refresh(biased=True)
-    features = matrix * priors.scales
-    weighted = (features * priors.root_weights**2).T
+    features = matrix * priors.effect_scales * priors.inverse_roots
+    weighted = (features / priors.inverse_roots**2).T
     exact = np.linalg.solve(weighted @ features + 1.5 * np.eye(len(weighted)), weighted @ target)
     assert_allclose(priors.shares(np.arange(len(exact))), exact, atol=1e-3)
     assert_allclose(np.c_[own.priors[:, :k], own.rows["bias_prior"]], features @ exact, atol=1e-3)

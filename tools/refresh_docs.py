@@ -51,8 +51,9 @@ def parameters_page() -> str:
     things |= {f"model.{name}": getattr(AdaErrorTopN, name) for name in METHODS.split()}
     things["metrics.evaluate"] = evaluate
     top = (
-        "# Parameters\n\nA parameter of a model that is left at `None` is chosen from the data, which "
-        "is usually best.\n[Loading data](data.md) has the options for files, and `help()` all others.\n"
+        "# Parameters\n\nA model's parameter that is left at `None` is chosen from the data, "
+        "which is usually best.\n[Loading data](data.md) has the options for files, and `help()` "
+        "all others.\n"
     )
     return top + "".join(f"\n## `{name}`\n\n{table_of(each)}" for name, each in things.items())
 

@@ -82,7 +82,7 @@ def trainset_log(trainset: Trainset) -> tuple[IdMap, IdMap, Log]:
     """The ratings are not checked."""
     users, items = trainset_ids(trainset)
     # `ur` is a defaultdict, in which a mere look-up may have left other keys.
-    rows = [trainset.ur.get(user, []) for user in range(len(users))]
+    rows = list(map(trainset.ur.get, range(len(users)), itertools.repeat(())))
     counts, item_codes, values = objects.flatten_pairs(rows)
     if len(values) and not 0 <= item_codes.min() <= item_codes.max() < len(items):
         raise ValueError(f"The Trainset has inner item ids outside 0 to {len(items) - 1}.")

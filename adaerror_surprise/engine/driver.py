@@ -64,7 +64,8 @@ def run_epochs(
                 {"epoch": epoch, **measures, "seconds": time.perf_counter() - started}
             )
             bar.total = total if run.n_final is None else run.search.epoch + run.n_final
-            bar.set_postfix(measures, refresh=False)
+            if verbose:
+                bar.set_postfix(measures, refresh=False)
             bar.update()
             if callback is not None and callback(dict(run.history[-1])):
                 run.search.go_back(learner)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from .. import kernels
+from ..chunks import row_chunks
 from ..kernels import ordering
 from ..threads import Threads
 from .shards import ALONE, Shards
@@ -89,8 +90,14 @@ class Schedule:
         return unsorted
 
     def restore(self, pu: np.ndarray, qi: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return copies of the factors in the data's own numbering, without their padding."""
-        return pu[self.user_slots, :width], qi[self.item_slots, :width]
+        """Return copies of the factors in the data's own numbering, cut or padded to this width."""
+        restored = [np.zeros((n_rows, width), np.float32) for n_rows in self.shape]
+        for rows, own, slots in zip(
+            restored, (pu, qi), (self.user_slots, self.item_slots), strict=True
+        ):
+            for part in row_chunks(rows):
+                rows[part, : own.shape[1]] = own.take(slots[part], 0)[:, :width]
+        return restored[0], restored[1]
 
 
 def build_schedule(

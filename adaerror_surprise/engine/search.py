@@ -9,7 +9,7 @@ import numpy as np
 from .learner import Learner, Record, Stopping
 
 _PROGRESS = 2e-3  # A held-out gain smaller than this share does not count as progress.
-_MOST_KEPT_BYTES = 1 << 29  # A larger copy of the best epoch waits on disk.
+_MOST_KEPT_BYTES = 1 << 28  # A larger copy of the best epoch waits on disk.
 
 
 class Search:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import kernels
-from ..chunks import sum_of_squares
+from ..chunks import chunks, sum_of_squares
 from ..threads import Threads
 from .schedule import Schedule
 from .shards import ALONE, Shards
@@ -140,8 +140,8 @@ class Sgd:
             )
 
         work = len(self.targets) * self.users.factors.shape[1] / _FLOATS_PER_CALL
-        for part in np.array_split(shifts.astype(np.int32), min(math.ceil(work), n_groups)):
-            run_rounds(part)
+        for part in chunks(len(shifts), math.ceil(len(shifts) / max(work, 1))):
+            run_rounds(shifts[part].astype(np.int32))
         return float(losses.sum())
 
     def _pass_items(self, turn: int, loss: float) -> dict[int, float]:

@@ -48,7 +48,8 @@ class AdaErrorSVD(Recommender, RatingSettings):
     Parameters
     ----------
     n_factors : int
-        At most 10,000. More than the default 64 gains a little accuracy on large data.
+        At most 10,000. More than the default 64 gains a little accuracy on large data. On very
+        sparse data the default trains only the first 16 or 32, and leaves the rest at zero.
     n_epochs : int, optional
         The number of passes. By default the fit stops when held-out ratings stop improving.
     biased : bool
@@ -80,8 +81,8 @@ class AdaErrorSVD(Recommender, RatingSettings):
         The share held out to learn the penalty and when to stop. By default a tenth, at most
         50,000 ratings, and none below 500 ratings.
     n_iter_no_change : int, optional
-        How many epochs may pass without a held-out gain of 0.2%. By default 5, and more for a
-        small `lr_all`.
+        How many epochs may pass without a held-out gain of 0.2%. By default 5; fewer on sparse
+        data, and more for a small `lr_all`.
     final_epochs : int, optional
         The last epochs, in which the held-out ratings rejoin, the step is annealed and the
         parameters are averaged. They count towards `n_epochs`, and by default are half of it.

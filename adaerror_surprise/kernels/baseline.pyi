@@ -130,3 +130,21 @@ def column_at(
     column: int,
     out: np.ndarray,
 ) -> None: ...
+def weigh_differences(
+    left: np.ndarray, right: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None: ...
+def scale_and_measure(
+    rows: np.ndarray,
+    scales: np.ndarray,
+    last: np.ndarray,
+    pulled: np.ndarray | None = None,
+    pull: float = 0,
+) -> tuple[float, float, float, float]: ...
+def turn_and_advance(
+    rows: np.ndarray,
+    last: np.ndarray,
+    share: float,
+    total: np.ndarray,
+    step: float,
+    scales: np.ndarray | None = None,
+) -> None: ...

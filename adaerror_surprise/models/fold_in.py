@@ -97,8 +97,11 @@ class RatingFoldIn(Refit):
         biases, priors = model[Biases], (self.user_priors, self.item_priors)[side][fixed]
         rows, sizes = self.rows(model, 1 - side, fixed), np.abs(biases.sides[1 - side])
         typical_bias = sizes[np.isfinite(sizes)].mean()  # A caller may bar an item by its bias.
-        if rows.shape != priors.shape:
+        n_idle = rows.shape[1] - priors.shape[1]  # A sparse fit leaves its last factors at zero.
+        if n_idle < 0 or rows[:, -1 - n_idle : -1].any():
             raise ValueError("The factors no longer have the width that they were fitted with.")
+        if n_idle:
+            priors = np.insert(priors, [-1] * n_idle, 0, axis=1)
         return RatingSolver(RowRule(*self.rules[side]), rows, priors, biases.level, typical_bias)
 
     def rows(self, model: Model, side: int, which: Codes) -> np.ndarray:

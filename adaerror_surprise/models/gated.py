@@ -170,14 +170,17 @@ class GatedBlend:
 
     def factor_form(self) -> FactorForm | None:
         items = self.items
-        if items.content or not items.mixture.factors.is_open:
+        if items.content:
             return None
+        used = np.s_[:, : None if items.mixture.factors.is_open else 1]  # Their scales are then 0.
 
         def personal(users: np.ndarray) -> tuple[np.ndarray, list[Term]]:
             query = self.queries(users)
-            return items.user_factors(query), items.terms(query, self.with_seen)
+            pu = np.ascontiguousarray(items.user_factors(query)[used])
+            return pu, items.terms(query, self.with_seen)
 
-        return FactorForm(items.factors.pu, items.factors.qi, items.biases, items.scales, personal)
+        pu, qi = (side[used] for side in items.factors.sides)
+        return FactorForm(pu, qi, items.biases, items.scales, personal)
 
     def for_newcomer(
         self, solved: Iterable[Part], history: History, visit: np.ndarray

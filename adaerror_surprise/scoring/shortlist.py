@@ -37,6 +37,8 @@ class Shortlist:
         self._form, self.qi = form, np.ascontiguousarray(form.qi, np.float32)
         if form.item_scales is not None:
             self.qi = self.qi * form.item_scales[:, None]
+        # Without factors a bound is exact, so in the items' own order the ties can be skipped.
+        self._rounding = _ROUNDING if self.qi.any() else 0.0
         self._lengths = np.full(len(self.qi), np.nan, np.float32)  # No bound lets a NaN through.
         self._lengths[allowed] = _lengths(self.qi)[allowed] * (1 + _ROUNDING)
         self.biases = np.zeros(len(self.qi), np.float32)
@@ -44,7 +46,9 @@ class Shortlist:
         sample, terms = form.of_users(users[:: 1 + len(users) // _SAMPLE])
         self._touches = sum(term.typical_cost() for term in terms) / len(self.qi)
         promise = self.biases + self._lengths * (_lengths(sample).mean() / 2)
-        self.order = allowed[np.argsort(-promise[allowed])].astype(np.int32)
+        self.order = allowed[
+            np.argsort(-promise[allowed], kind=None if self._rounding else "stable")
+        ].astype(np.int32)
         # The early items are looked at most, but may all be of one kind.
         some = self.order[(np.linspace(0, 1, _SAMPLE, False) ** 2 * len(allowed)).astype(int)]
         slack = _SLACK_WITH_TERMS if terms else _SLACK
@@ -83,7 +87,7 @@ class Shortlist:
             features[: len(items)], biases = self._features(self.qi[items]), self.biases[items]
             peaks[part, 1] = features[:, 0].reshape(-1, size).max(axis=1)
             features[:, 0] = -np.inf  # No bound lets the padding of the last tile through.
-            features[: len(items), 0] = biases + _ROUNDING * np.abs(biases)
+            features[: len(items), 0] = biases + self._rounding * np.abs(biases)
             tiles[part] = features.reshape(-1, size, width).swapaxes(1, 2)
         peaks[:, 0] = tiles[:, 0].max(axis=1)
         self.tiles, self.peaks = tiles, peaks

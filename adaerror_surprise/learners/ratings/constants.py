@@ -13,6 +13,15 @@ FINAL_EPOCHS = 18  # Tuned: the most after the held-out rows rejoin.
 ANNEALING = 0.9  # Tuned: the share of the step that the final epochs take away.
 AVERAGED_SHARE = 0.8  # Tuned: the share of the final epochs that is averaged.
 
+# Sparse data
+DENSE = 25  # Tuned: ratings for each user or item, from which on none of this applies.
+SPARSE_EPOCHS = 4, 3  # Tuned: the warm-up and the patience.
+HASTE, THIN_ROW = 1.4, 20  # Tuned: how much larger a step may be; a row of so many gets half that.
+WELL_BACKED = 20  # A rating is so if both its user and its item have this many.
+# Tuned: below a share of such ratings, the rank, warm-up and patience that do as well.
+LESSER_EFFORTS = {0.1: (16, 3, 2), 0.4: (32, *SPARSE_EPOCHS)}
+FEWEST_TO_SPARE = 5_000  # Bound: fewer ratings cost little at any rank.
+
 # The brake, which shrinks the step when the user has fixed both the epochs and the penalty
 OVERFITTING = 1.005  # Tuned: held-out RMSE over its least, at which it acts.
 BRAKE = 0.7  # Tuned: what it multiplies the step by.
@@ -56,6 +65,7 @@ PRIOR_COUNT_POWER = 0.55  # Tuned: a row's sum is divided by its count to this p
 PRIOR_WEIGHT_POWER = 0.15  # Tuned: rows with more ratings are better known, and weigh more.
 PRIOR_FEATURE_WEIGHT = 0.15  # Tuned: of a block of features, where a row's partners have 1.
 PRIOR_COLUMNS = 64  # Bound: columns at a time, for cache and scratch space.
+MOST_SPARE_BYTES = 1 << 28  # Bound: above it, scratch is not kept and the sides take turns.
 
 # The drift. Its tuning also used each user's latest ratings, and cuts in time.
 SHORT_GAP = 0.1  # Tuned: the quantile of the gaps between a user's ratings that is the least span.

@@ -16,6 +16,7 @@ from ...models.row_solvers import RowRule
 from ..fit import Fit
 from ..settings import EpochDefaults, Epochs, check_first_step, divergence_advice
 from . import constants
+from .effort import effort_for
 from .held_out import HeldOut
 from .penalties import penalty_correction
 from .priors import Priors
@@ -52,7 +53,8 @@ class RatingLearner(Learner[list[Part]]):
         schedule = build_schedule(
             data.user_codes, data.item_codes, data.shape, rng, threads, shards
         )
-        users, items = (Side(n_rows, settings.n_factors) for n_rows in data.shape)
+        self._effort = effort = effort_for(schedule, settings)
+        users, items = (Side(n_rows, effort.rank) for n_rows in data.shape)
         centred, mean = np.empty(len(data), np.float32), data.mean
 
         def centre(part: slice) -> None:
@@ -64,7 +66,9 @@ class RatingLearner(Learner[list[Part]]):
         self._tuned = [n for n in (0, 1) if given(settings, "reg", SIDE_PARTS[n][0]) is None]
         self._held_out = self._hold_out()
         self._n_held = shards.sum(len(self._held_out))
-        self._start = RatingStart(self.sgd, self._held_out, mean, settings, optimizer, rng, threads)
+        self._start = RatingStart(
+            self.sgd, self._held_out, mean, settings, optimizer, effort.haste, rng, threads
+        )
         self.runaway_loss, self.noise = self._start.runaway_loss, self._start.noise
         self._study, self.findings = study, list[np.ndarray]()
         self.stopping = self._plan_stopping()
@@ -88,7 +92,7 @@ class RatingLearner(Learner[list[Part]]):
         self._held_out_rmse = record["valid_rmse"] = root_mean_square(errors, self._shards)
         if (
             self._tuned
-            and self._epochs_done[0] > constants.WARM_UP
+            and self._epochs_done[0] > self._effort.warm_up
             and self._epochs_done[0] % 2 == 0
         ):
             correction = penalty_correction(self.sgd, self._held_out, errors, self._threads)
@@ -186,7 +190,7 @@ class RatingLearner(Learner[list[Part]]):
     def _prior_shares(self, side: int, partners: np.ndarray) -> np.ndarray:
         if self._priors:
             return self._priors[side].shares(partners)
-        return np.zeros((len(partners), self._settings.n_factors + 1), np.float32)
+        return np.zeros((len(partners), self.sgd.users.n_factors + 1), np.float32)
 
     def _brakes(self) -> bool:
         """Whether steps shrink on overfitting: the one defence left if epochs and L2 are given."""
@@ -212,8 +216,8 @@ class RatingLearner(Learner[list[Part]]):
         return held
 
     def _plan_stopping(self) -> Stopping:
-        patience = round(constants.PATIENCE * self._start.steps.slowness)
-        least = 2 * constants.WARM_UP if self._tuned else 0
+        patience = round(self._effort.patience * self._start.steps.slowness)
+        least = 2 * self._effort.warm_up if self._tuned else 0
         defaults = EpochDefaults(constants.MOST_EPOCHS, constants.UNWATCHED_EPOCHS, patience, least)
         return self._epochs.plan(
             defaults,
@@ -233,9 +237,16 @@ class RatingLearner(Learner[list[Part]]):
         self._mean_loss = self.sgd.run_epoch(step, self._shifts, self._threads) / total_weight
         self._epochs_done += 1
         if refresh and self._epochs_done[0] % 2:
-            self._threads.each(lambda priors: priors.refresh(self._settings.biased), self._priors)
+            self._refresh_priors()
         penalty = self._first_penalty * float(self._penalty_scale[0]) ** (len(self._tuned) / 2)
         return {"train_rmse": math.sqrt(self._mean_loss), "penalty": penalty}
+
+    def _refresh_priors(self) -> None:
+        is_large = max(side.factors.nbytes for side in self.sgd.sides) > constants.MOST_SPARE_BYTES
+        # Shards differ in size, and all must take the sides in the same way.
+        in_turn = is_large and self._shards.count == 1
+        for some in [[each] for each in self._priors] if in_turn else [self._priors]:
+            self._threads.each(lambda priors: priors.refresh(self._settings.biased), some)
 
     def _scale_penalties(self, factor: float) -> None:
         self._penalty_scale[:] = np.clip(self._penalty_scale * factor, *constants.PENALTY_LIMITS)

@@ -8,6 +8,7 @@ further columns of the matrix.
 
 import numpy as np
 
+from ... import kernels
 from ...chunks import chunks, row_chunks
 from ...engine.schedule import Schedule
 from ...engine.sgd import Side
@@ -45,22 +46,22 @@ class Priors:
             shards.average(counts) ** (constants.PRIOR_COUNT_POWER - 0.5),
             -constants.PRIOR_COUNT_POWER,
         )
-        self.scales = (level * counts**power).astype(np.float32)[:, None]
-        self.root_weights = np.sqrt(weights).astype(np.float32)[:, None]
-        self.weighted_scales = self.root_weights**2 * self.scales
-        squares = self.schedule.sum_partners(1 - side, self.weighted_scales * self.scales, threads)
+        scales, weights = (a.astype(np.float32)[:, None] for a in (level * counts**power, weights))
+        self.inverse_roots, self.weighted_scales = weights**-0.5, weights * scales
+        self.effect_scales = scales / self.inverse_roots
+        squares = self.schedule.sum_partners(1 - side, self.effect_scales**2, threads)
         self._features = None
         if features is not None:
             rows = features.placed((schedule.user_slots, schedule.item_slots)[side], len(counts))
-            self._features = FeatureColumns(rows, self.root_weights**2, self.scales)
+            self._features = FeatureColumns(rows, weights, scales)
             squares = np.vstack([squares, self._features.squares])
-        self.diagonal = constants.PRIOR_RIDGE + squares
+        self.inverse_diagonal = 1 / (constants.PRIOR_RIDGE + squares)
         self._spares: dict[tuple[int, int], np.ndarray] = {}
         own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
         parts = [np.s_[:, columns] for columns in chunks(stride, constants.PRIOR_COLUMNS)]
         pairs = [(own.factors[part], own.priors[part]) for part in parts]
         pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
-        self._regressions = [Regression(*pair, len(self.diagonal)) for pair in pairs]
+        self._regressions = [Regression(*pair, len(squares)) for pair in pairs]
 
     def times(self, coefficients: np.ndarray, out: np.ndarray) -> None:
         """Multiply by the matrix, before its scales."""
@@ -82,8 +83,9 @@ class Priors:
 
     def keep_scratch(self, own: np.ndarray, of_partners: np.ndarray) -> None:
         """Fresh memory costs more than the arithmetic that is done in it."""
-        self._spares[self.side, own.shape[1]] = own
-        self._spares[1 - self.side, own.shape[1]] = of_partners
+        if max(own.nbytes, of_partners.nbytes) <= constants.MOST_SPARE_BYTES:
+            self._spares[self.side, own.shape[1]] = own
+            self._spares[1 - self.side, own.shape[1]] = of_partners
 
     def refresh(self, biased: bool) -> None:
         with np.errstate(all="ignore"):  # The driver reports divergence.
@@ -126,25 +128,19 @@ class Regression:
 
     def step(self, of: Priors) -> None:
         # A direction changes Y; its effect is the change that it makes to √W A Y.
-        side, shards = of.side, of.schedule.shards
+        side, shards, kernel = of.side, of.schedule.shards, kernels.vectorised
         effect = of.scratch(side, self.target)
-        for part in row_chunks(effect):
-            np.subtract(self.target[part], self.priors[part], out=effect[part])
-            effect[part] *= of.weighted_scales[part]
+        kernel.weigh_differences(self.target, self.priors, of.weighted_scales, effect)
         of.transposed_times(effect, direction := of.scratch(1 - side, self.coefficients))
         last_direction, last_effect, last_curvature = self.last or (direction, effect, 0.0)
-        slopes = np.zeros(2)  # Along this direction, and along the last.
-        for part in row_chunks(direction):
-            downhill = direction[part] - np.float32(constants.PRIOR_RIDGE) * self.coefficients[part]
-            np.divide(downhill, of.diagonal[part], out=direction[part])
-            slopes += np.vdot(downhill, direction[part]), np.vdot(downhill, last_direction[part])
+        *of_direction, slope, last_slope = kernel.scale_and_measure(
+            direction, of.inverse_diagonal, last_direction, self.coefficients, constants.PRIOR_RIDGE
+        )
         of.times(direction, effect)
-        effect *= of.root_weights * of.scales
+        of_effect = kernel.scale_and_measure(effect, of.effect_scales, last_effect)[:2]
 
         # One message serves them all. Those of the last step make this one conjugate to it.
-        squares = np.vdot(effect, effect), np.vdot(direction, direction)
-        overlaps = np.vdot(effect, last_effect), np.vdot(direction, last_direction)
-        products = np.concatenate([squares, overlaps, slopes])
+        products = np.append(np.transpose([of_effect, of_direction]), [slope, last_slope])
         is_over_users = np.array([0, 1, 0, 1, 1, 1]) == side
         products = np.where(is_over_users, shards.sum(products), products)
         curvature, overlap = (products[:4].reshape(2, 2) @ [1, constants.PRIOR_RIDGE]).tolist()
@@ -157,10 +153,7 @@ class Regression:
         self.last = []
         # Once nothing is left to fit, what remains of the direction is rounding error.
         if curvature > floor:
-            for part in row_chunks(direction):
-                direction[part] -= share * last_direction[part]
-                self.coefficients[part] += slope / curvature * direction[part]
-            for part in row_chunks(effect):
-                effect[part] -= share * last_effect[part]
-                self.priors[part] += effect[part] * (slope / curvature / of.root_weights[part])
+            step = slope / curvature
+            kernel.turn_and_advance(direction, last_direction, share, self.coefficients, step)
+            kernel.turn_and_advance(effect, last_effect, share, self.priors, step, of.inverse_roots)
             self.last = [direction, effect, curvature]

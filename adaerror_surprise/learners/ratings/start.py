@@ -24,10 +24,11 @@ class RatingStart:
         mean: float,
         settings: RatingSettings,
         optimizer: Optimizer,
+        haste: float,
         rng: np.random.Generator,
         threads: Threads,
     ) -> None:
-        self._sgd, self._settings, self._mean = sgd, settings, mean
+        self._sgd, self._settings, self._mean, self._haste = sgd, settings, mean, haste
         shards = sgd.schedule.shards
         self._pattern = Pattern(sgd.schedule.rows, sgd.schedule.shape, held_out, shards)
         self._baseline = baseline = fit_baseline(self._pattern, sgd.targets)
@@ -49,7 +50,7 @@ class RatingStart:
             self._start_rows(side)
         self.runaway_loss = 100 * (self.size + self.noise + self._start_factors(rng, threads))
         sgd.targets += np.float32(-self.offset if settings.biased else mean)
-        del self._pattern
+        del self._pattern, self._baseline
 
     def _start_rows(self, side: int) -> None:
         settings, rows = self._settings, self._sgd.sides[side].rows
@@ -72,11 +73,12 @@ class RatingStart:
             return rate / (self.steps.first_step or 1)
         if self._settings.ada_lambda is not None or self._settings.final_epochs == 0:
             return 1.0
-        return automatic / (1 + counts / constants.HEAVY_ROW)
+        haste = 1 + self._haste / (1 + counts / constants.THIN_ROW)
+        return automatic * haste / (1 + counts / constants.HEAVY_ROW)
 
     def _start_factors(self, rng: np.random.Generator, threads: Threads) -> float:
         """Return the size of a random starting score."""
-        settings, k = self._settings, self._settings.n_factors
+        settings, k = self._settings, self._sgd.users.n_factors
         ours = settings.baseline_start and settings.init_std_dev is None and not settings.init_mean
         # Small steps take many epochs to grow structure out of noise, or to shrink the noise.
         slow = ours and self.steps.slowness > 1.5
@@ -86,7 +88,7 @@ class RatingStart:
             deviation = min(deviation, constants.SLOW_START_DEVIATION if slow else math.inf)
             deviation *= math.sqrt(self._baseline.noise)
         for side, draws in zip(self._sgd.sides, self._pattern.shards.generators(rng), strict=True):
-            _fill_normal(side.factors[:, :k], settings.init_mean, deviation, draws, threads)
+            _fill(side.factors[:, :k], settings.init_mean, deviation, not ours, draws, threads)
 
         # Without biases, the first factor stands in for them.
         first = int(ours and not settings.biased and k > 0 and abs(self._mean) > self._spread)
@@ -106,12 +108,20 @@ class RatingStart:
         return k * settings.init_mean**2 + math.sqrt(k) * deviation**2
 
 
-def _fill_normal(
-    rows: np.ndarray, mean: float, deviation: float, rng: np.random.Generator, threads: Threads
+def _fill(
+    rows: np.ndarray,
+    mean: float,
+    deviation: float,
+    is_normal: bool,
+    rng: np.random.Generator,
+    threads: Threads,
 ) -> None:
     def fill(task: tuple[slice, int]) -> None:
         part, draws = rows[task[0]], np.random.default_rng(task[1])
-        part[...] = draws.standard_normal(part.shape, np.float32) * deviation + mean
+        if is_normal:
+            part[...] = draws.standard_normal(part.shape, np.float32) * deviation + mean
+        else:  # Uniform draws serve as well, and are five times quicker.
+            part[...] = (draws.random(part.shape, np.float32) - 0.5) * (deviation * 12**0.5) + mean
 
     parts = row_chunks(rows)
     threads.each(fill, zip(parts, rng.integers(2**63, size=len(parts)), strict=True))

@@ -50,6 +50,8 @@ def learn_blend(fit: Fit, confidences: np.ndarray, settings: TopNSettings) -> No
     del learner
     model, tables = fit.model(), dict[str, Tables]()
     allowed = settings.allowed_signals - (set() if model.find(ItemFeatures) else {"content"})
+    if model.item_counts.max() <= 1 and "neighbours" in allowed:
+        allowed -= {"factors"}  # No two users share an item, so they would only add noise.
     names = [name for name in TIMELESS_SIGNALS if name in allowed]
     if "neighbours" in names:
         tables["neighbours"] = _neighbours(model, model.rows.likes & ~is_held, fit.threads)
