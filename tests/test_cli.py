@@ -119,6 +119,7 @@ def test_titles_that_match_nothing_get_a_note(run, tmp_path, capsys):
         ("update m", "file of new events"),
         ("update m --item-features t.csv", "No such file"),
         ("forget m none.txt", "no file, and no user"),
+        ("recommend m --exclude recalled.cvs", "no file, and no item"),
         ("explain m 3 nothing", "'nothing' is not"),
         ("evaluate r.csv --test-size 30D", "--test-size"),
         ("similar m nothing", "'nothing' is not"),
@@ -215,10 +216,10 @@ def test_compare_ranks_a_log_by_time(run, tmp_path):
 
 def test_a_flag_given_twice_counts_twice_and_no_table_replaces_a_model(run, capsys):
     first, second, third = (item for item, _ in load("m").recommend(3, 3))
-    line = f"recommend m 3 -n 1 --exclude {first} --exclude {second} 1,2 --format json"
+    line = f"recommend m 3 -n 1 --exclude {first} --exclude {second},x --format json"
     assert main(shlex.split(line)) == 0
     out, err = capsys.readouterr()
-    assert (json.loads(out)[0]["item"], "ignored: 1,2" in err) == (third, True)
+    assert (json.loads(out)[0]["item"], "ignored: x" in err) == (third, True)
     load("m").save("other")
     assert "is a model file" in run("recommend m 3 -o other", code=1)
 
@@ -303,3 +304,38 @@ def test_features_from_files(run, tmp_path):
         assert json.loads(run(line))[0]["item"] == item
     rows = json.loads(run("recommend shop --feature 'town=town 2' --format json"))
     assert {int(row["item"]) % 5 for row in rows} == {2}
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        ("recommend m --candidates", "sku,in_stock\n7,0\n9,12\n", "'in_stock' of f.csv has a 0"),
+        ("recommend m --candidates", "Country,sku\nUK,7\nFrance,9\n", "as markets would"),
+        ("recommend m --exclude", "Kunde,sku\n3,7\n3,9\n", "seems to hold users"),
+        ("forget m", "customer,erase\n3,yes\n4,no\n", "'erase' of f.csv has a 0 or a no"),
+        ("forget m", "3,4\n5,6\n", "seems to hold users"),
+        ("forget m", "999\n", "Nobody was erased"),
+        ("forget m", "", "Nobody was erased"),
+    ],
+)
+def test_a_list_whose_meaning_is_in_doubt_is_refused(run, tmp_path, command, text, message):
+    (tmp_path / "f.csv").write_text(text)
+    assert message in run(f"{command} f.csv", code=1)
+    assert load("m").data_.n_users == 300
+
+
+def test_yesterdays_lists_can_be_excluded(run):
+    run("recommend m -n 2 -o old.csv")
+    run("recommend m -n 1 --exclude old.csv -o new.csv")
+    assert str(pd.read_csv("new.csv")["item"][0]) == load("m").recommend_many(n=3)["item"][2]
+
+
+def test_an_update_that_is_run_twice_counts_once(run):
+    logs.habits()[:-200].to_csv("old.csv", index=False, sep=";")
+    logs.habits()[-200:].astype({"user": float}).to_csv(
+        "new.csv", index=False, sep=";", decimal=","
+    )
+    run("train old.csv shop --set n_factors=4")
+    run("update shop new.csv")
+    assert "200 of the 200 new events" in run("update shop new.csv", code=1)
+    assert (len(load("shop").data_.log), load("shop").data_.n_users) == (12_000, 200)

@@ -127,7 +127,7 @@ def test_added_items_are_served_everywhere(model, tmp_path):
         assert {item % 5 for item, _ in each.similar_items(1002, 5)} == {2}
         assert each.recommend_for({2: 5, 7: 5}, 1, candidates=NEW.index)[0][0] == 1002
         pd.testing.assert_frame_equal(each.recommend_many([3, 4], candidates=ITEMS.index), before)
-    assert model.recommend(3, candidates=NEW.index) == []
+    assert model.recommend(3, candidates=[1000]) == []
     item, score = larger.recommend(3, 1, candidates=NEW.index)[0]
     assert larger.explain(3, item)["contribution"].sum() == pytest.approx(score, rel=1e-3)
 
@@ -147,7 +147,15 @@ def test_a_new_item_stays_through_updates_and_learns_from_its_own_rows(model):
     assert larger.predict(0, 1001).est > before
 
 
+def test_a_refit_on_its_own_data_keeps_all_features(model, tmp_path):
+    (larger := copy.copy(model).add_items(NEW).forget([399])).save(tmp_path / "m")
+    for each in (larger, load(tmp_path / "m")):
+        assert best_new(each.fit(each.data_)) == list(NEW.index)
+
+
 def test_bad_additions_change_nothing(model):
+    with pytest.raises(ValueError, match="only row numbers"):
+        model.add_items(NEW.reset_index(drop=True))
     with pytest.raises(ValueError, match="no feature 'colour'"):
         model.add_items(NEW.assign(colour="red"))
     assert model.data_.n_items == len(ITEMS)

@@ -129,6 +129,11 @@ def test_a_prepared_filter_keeps_its_own_copy_and_follows_updates():
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
+        ({"candidates": {150: 0, 160: 5}}, "0 or False"),
+        ({"candidates": pd.Series([500, 0, 7], ["150", "160", "170"])}, "0 or False"),
+        ({"exclude": {150: False, 160: True}}, "0 or False"),
+        ({"exclude": pd.Series([1, 1, 0], [150, 160, 170], name="banned")}, "could be the items"),
+        ({"exclude": pd.Series([True, None], [150, 160])}, "blanks"),
         ({"groups": AISLES}, "together"),
         ({"per_group": 2}, "together"),
         ({"groups": AISLES, "per_group": 0}, "per_group must"),
@@ -147,3 +152,10 @@ def test_bad_rules_are_refused(model, rules, message):
 def test_rules_for_nobody_known_get_a_warning(model):
     with pytest.warns(UserWarning, match="none of the users"):
         model.recommend_many([3], exclude={f"u{n}": [1] for n in range(9)})
+    with pytest.warns(UserWarning, match="none of the items of candidates"):
+        model.prepare_filter(list("abcdef"))
+
+
+def test_amounts_in_stock_and_stray_spaces_are_understood(model):
+    for stock in (pd.Series([500, 900], ["150", "160"]), [" 150", "160 "]):
+        assert set(dict(model.recommend(3, candidates=stock, include_seen=True))) == {150, 160}

@@ -92,3 +92,11 @@ def test_factors_that_have_no_bound_are_scored_plainly(wide, value):
     qi = wide[0].qi.copy()
     qi[3, 3] = value
     assert Shortlist.if_faster(FactorForm(wide[0].pu, qi), np.arange(650), 5, None) is None
+
+
+def test_without_factors_ties_keep_their_order(instruction_set):
+    biases = np.random.default_rng(0).integers(-1, 2, 900).astype(np.float32)
+    form, users = FactorForm(*np.zeros((2, 900, 1), np.float32), biases), np.arange(5, dtype="i4")
+    shortlist = Shortlist(form, users, np.arange(900)).arrange()
+    best, _ = shortlist.best(users, 400, ItemSets.nothing(5))
+    assert_array_equal(best, [np.argsort(-biases, kind="stable")[:400]] * 5)

@@ -10,7 +10,7 @@ from oracles import visiting_order
 from surprise import SVD, BaselineOnly, Dataset, Reader, accuracy
 from surprise.model_selection import GridSearchCV, KFold, RandomizedSearchCV
 
-from adaerror_surprise import AdaErrorSVD, DivergenceError, Ratings, synthetic_ratings
+from adaerror_surprise import AdaErrorSVD, DivergenceError, Ratings, load, synthetic_ratings
 from adaerror_surprise.baselines import RSVD
 from adaerror_surprise.engine.schedule import build_schedule
 from adaerror_surprise.learners.ratings.steps import OPTIMIZERS
@@ -273,3 +273,18 @@ def test_a_pickle_leaves_surprises_lists_out(ratings):
     model = AdaErrorSVD(n_factors=1, n_epochs=1).fit(trainset)
     assert len(pickle.dumps(model)) < len(pickle.dumps(trainset))
     assert "ur" not in vars(pickle.loads(pickle.dumps(model)).trainset)
+
+
+def test_sparse_ratings_train_fewer_factors_and_lose_nothing(tmp_path):
+    data = synthetic_ratings(12_000, 6_000, 3_000)
+    train, test = data.take(np.arange(2_000, len(data))), list(data.take(np.arange(2_000)))
+    model, whole = (AdaErrorSVD(k, random_state=0).fit(train) for k in (64, 65))
+    assert model.pu.shape[1] == 64
+    assert (model.pu.any(axis=0).sum(), whole.pu.any(axis=0).sum()) == (16, 65)
+    ours, theirs = (accuracy.rmse(each.test(test), False) for each in (model, whole))
+    assert ours < 1.005 * theirs
+    model.save(tmp_path / "m")
+    item, later = train.items.ids[0], load(tmp_path / "m")
+    assert later.recommend_for({item: 5}) == model.recommend_for({item: 5})
+    later.partial_fit([("zoe", item, 5), ("max", item, 1)])
+    assert later.predict("zoe", item).est > later.predict("max", item).est

@@ -152,11 +152,15 @@ def test_a_helper_threads_error_reaches_the_caller():
         threads.each(work, range(2))
 
 
+def is_ours(library):
+    return library["user_api"] == "blas" and "faiss" not in library["filepath"]
+
+
 def test_blas_gets_its_threads_back_after_overlapping_pools():
     before = threadpool_info()
     first, second = Threads(1).__enter__(), Threads(1).__enter__()
     first.__exit__()
-    assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {1}
+    assert {lib["num_threads"] for lib in threadpool_info() if is_ours(lib)} == {1}
     second.__exit__()
     assert threadpool_info() == before
 
@@ -167,7 +171,7 @@ def test_any_thread_may_hold_and_release_blas():
         pass
     with ThreadPoolExecutor(1) as pool:
         held = pool.submit(Threads(1).__enter__).result()
-        assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {1}
+        assert {lib["num_threads"] for lib in threadpool_info() if is_ours(lib)} == {1}
         held.__exit__()
         assert threadpool_info() == before
 

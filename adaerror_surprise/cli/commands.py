@@ -157,7 +157,7 @@ def _list_for_users(model: Any, options: Namespace) -> None:
         for step in tqdm(steps, delay=1, disable=None, leave=False)
     )
     if n_cold := table["user"][table["fallback"]].nunique():
-        say(f"note: {n_cold:,} users with no history got the popular items.")
+        say(f"note: {n_cold:,} users are unknown or kept nothing, and got the popular items.")
     emit(titled(table, "item", options), options)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import warnings
 from argparse import Namespace
 from pathlib import Path
@@ -81,13 +82,14 @@ def features(name: str, side: str, known: IdMap, options: Namespace) -> pd.DataF
     table = read_features(_input(name, options), Layout(encoding=options.encoding), side, known)
     n_known, columns = (known.codes(table.index) >= 0).sum(), ", ".join(table.columns[:_MOST_NAMED])
     more = f" and {table.shape[1] - _MOST_NAMED} more" * (table.shape[1] > _MOST_NAMED)
-    say(f"Read {len(table):,} {side}s, of which {n_known:,} are known, with {columns}{more}.")
+    say(f"Read {len(table):,} rows, {n_known:,} of known {side}s, with {columns}{more}.")
     return table
 
 
 def ids(words: list[str], known: dict[str, IdMap], options: Namespace, outcome: str) -> Any:
     """Take ids, or files of them, of the last side of `known`. Pairs come as a frame."""
     *_, side = known
+    words = [part for word in words for part in _parts(word, known[side])]
     is_file = [known[side].code(w) < 0 and os.path.exists(os.path.expanduser(w)) for w in words]
     found, pairs = [word for word, is_it in zip(words, is_file, strict=True) if not is_it], []
     if lost := [word for word in found if known[side].code(word) < 0 and _is_like_a_file(word)]:
@@ -109,9 +111,13 @@ def ids(words: list[str], known: dict[str, IdMap], options: Namespace, outcome: 
     return result
 
 
+def _parts(word: str, known: IdMap) -> list[str]:
+    parts = word.split(",")
+    return parts if known.code(word) < 0 and known.codes(parts).max() >= 0 else [word]
+
+
 def _is_like_a_file(word: str) -> bool:
-    endings = ".csv .tsv .txt .dat .json .jsonl .parquet .xlsx .gz .zip"
-    return Path(word).suffix.lower() in endings.split()
+    return re.search(r"\w\.[a-z]{2,7}$", word, re.IGNORECASE) is not None and "@" not in word
 
 
 def rules(data: Ratings, options: Namespace) -> dict[str, Any]:

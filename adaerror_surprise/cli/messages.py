@@ -13,7 +13,7 @@ _FLAGS = {
     r"timestamp=None": "--no-times",
     r"event=None": "--no-event-types",
     r"header=False": "--no-header",
-    r"(header|dropna)=True( on loading,)?": r"--\1",
+    r"(header|dropna)=True( to Ratings.from_file or from_frame,)?": r"--\1",
     r"include_seen=True": "--include-seen",
     r"weights=\{'purchase[^}]*\}": "--weight purchase=1 --weight return=-1",
     r"weights=": "--weight",

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import load
 from ..data import Ratings
+from ..data.appending import RowsAgainWarning
 from ..data.coercion import options_like
 from ..data.columns import MissingColumn
 from ..data.summary import size_of
@@ -42,7 +43,12 @@ def update(options: Namespace) -> None:
     if options.item_features is not None:
         model.add_items(inputs.features(options.item_features, "item", model.data_.items, options))
     if options.data is not None:
-        model.partial_fit(_new_events(model.data_, options))
+        events = _new_events(model.data_, options)
+        try:
+            with warnings.catch_warnings(action="error", category=RowsAgainWarning):
+                model.partial_fit(events)
+        except RowsAgainWarning as warning:
+            raise ValueError(f"{warning} Give only the events since the last update.") from None
     _save(model, options)
 
 
@@ -64,6 +70,10 @@ def forget(options: Namespace) -> None:
     n_users, known = model.data_.n_users, {"user": model.data_.users}
     with warnings.catch_warnings(action="ignore"):  # The note says it.
         model.forget(inputs.ids(options.users, known, options, "cannot be erased"))
+    if model.data_.n_users == n_users:
+        raise ValueError(
+            f"Nobody was erased. Its users are like {model.data_.users.ids.item(0)!r}."
+        )
     say(f"Erased {n_users - model.data_.n_users:,} of {n_users:,} users.")
     _save(model, options)
 

@@ -1,5 +1,6 @@
 """New events on top of old, without merging all the old again."""
 
+import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,10 +12,16 @@ from .log import Log
 from .ratings import Ratings
 from .times import in_common
 
+_FEWEST_AGAIN, _SHARE_AGAIN = 20, 0.3  # With times in whole days, some events repeat by chance.
+
 
 class Appended(NamedTuple):
     data: Ratings  # Its rows are the old ones less `replaced`, and then those new or changed.
     replaced: np.ndarray
+
+
+class RowsAgainWarning(UserWarning):
+    """New events that look like old ones sent a second time."""
 
 
 def appended(old: Ratings, new: Ratings) -> Appended:
@@ -32,6 +39,8 @@ def appended(old: Ratings, new: Ratings) -> Appended:
     # A rule that the caller chose for the new rows settles their own repeats.
     events = new.log if new.duplicates in ("keep", new.feedback.rule) else new.rows
     old_log, old_rows, events = _on_one_clock(old, events.recoded(user_codes, item_codes))
+    if old.kind != "ratings" and new.log.timestamps is not None:
+        _warn_if_sent_again(old_log, events)
     data = Ratings(users, items, old_log.joined(events), old.feedback, old.duplicates, scale)
 
     # Most rows are ruled out by a small table of hashes, which is faster than a look-up.
@@ -49,6 +58,22 @@ def appended(old: Ratings, new: Ratings) -> Appended:
         return Appended(data._knowing(rows=data.log), replaced)
     rows = old_rows.joined(added, lambda own, more: picking.spliced(own, replaced, more))
     return Appended(data._knowing(rows=rows), replaced)
+
+
+def _warn_if_sent_again(old: Log, events: Log) -> None:
+    if old.timestamps is None or events.timestamps is None:
+        return
+    logs = old.take(old.timestamps >= events.timestamps.min()), events
+    if len(logs[0]) < _FEWEST_AGAIN:
+        return
+    known, given = (pd.util.hash_pandas_object(pd.DataFrame(log.columns()), False) for log in logs)
+    if (n_again := int(given.isin(known).sum())) >= max(_FEWEST_AGAIN, _SHARE_AGAIN * len(given)):
+        warnings.warn(
+            f"{n_again:,} of the {len(given):,} new events are in the model already, with the same "
+            "time and value. Taken in again, they count twice.",
+            RowsAgainWarning,
+            stacklevel=5,
+        )
 
 
 def _on_one_clock(old: Ratings, events: Log) -> tuple[Log, Log, Log]:

@@ -15,8 +15,8 @@ from .values import SKIP_ADVICE
 
 UNKNOWN = -1
 _NUMBER = (int, float, np.integer, np.floating)
-# After a NaN, pandas writes 196 as 196.0.
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0)?")
+# After a NaN, pandas writes 196 as 196.0, or 196,0.
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})([.,]0)?")
 
 
 class IdMap:
@@ -51,6 +51,8 @@ class IdMap:
             number = int(whole[1])
         elif isinstance(raw_id, _NUMBER) and -1e100 < raw_id < 1e100 and raw_id % 1 == 0:
             number = int(raw_id)
+        elif isinstance(raw_id, str):  # Files are read without the spaces around an id.
+            return UNKNOWN if (bare := raw_id.strip()) == raw_id else self.code(bare)
         else:
             return self.code(_unwrapped(raw_id)) if _is_wrapped(raw_id) else UNKNOWN
         for spelling in (number, str(number), f"{number}.0"):
@@ -133,7 +135,9 @@ def encode(raw_ids: Any, role: str, locate: Locate) -> tuple[np.ndarray, IdMap]:
         ids = ids[used]
     ids = _whole_numbers(ids, role)
     if ids.dtype == object and _are_whole_with_points(ids):
-        same, ids = pd.factorize(np.array([text.removesuffix(".0") for text in ids], object))
+        same, ids = pd.factorize(
+            np.array([text.removesuffix(".0").removesuffix(",0") for text in ids], object)
+        )
         codes = same.astype(np.int32).take(codes)
     return codes, checked_map(ids, role)
 
@@ -151,9 +155,10 @@ def _whole_numbers(ids: np.ndarray, role: str) -> np.ndarray:
 
 
 def _are_whole_with_points(ids: np.ndarray) -> bool:
-    if pd.api.types.infer_dtype(ids) != "string" or ".0\n" not in "\n".join(ids.tolist()) + "\n":
+    if pd.api.types.infer_dtype(ids) != "string":
         return False
-    return all(map(_WHOLE.fullmatch, ids))
+    lines = "\n".join(ids.tolist()) + "\n"
+    return (".0\n" in lines or ",0\n" in lines) and all(map(_WHOLE.fullmatch, ids))
 
 
 def is_mixed(ids: Any) -> bool:

@@ -12,7 +12,7 @@ from .columns import Locate, places_and_values
 
 LARGEST_RATING = 1e15
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
-SKIP_ADVICE = "Give dropna=True on loading, to skip such rows."
+SKIP_ADVICE = "Give dropna=True to Ratings.from_file or from_frame, to skip such rows."
 
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}

@@ -16,7 +16,7 @@ from ..data import UNKNOWN, Ratings, as_ratings
 from ..data.surprise_objects import paused_gc, tuple_columns
 from ..engine.checkpoint import Checkpoint
 from ..engine.learner import Record
-from ..learners.features.catalogue import described, fitted_model
+from ..learners.features.catalogue import described, fitted_model, with_earlier
 from ..learners.fit import Fit
 from ..models import Model
 from ..models.features import Features
@@ -80,7 +80,10 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         check_parameters(self)
         tables = [getattr(self, name, None) for name in FEATURE_PARAMETERS]
         file = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_seconds)
-        model = self._fitted(*described(data, tables), file)
+        is_refit = "model_" in vars(self) and data is self.data_
+        data, features = described(data, tables)
+        features = with_earlier(features, self.model_.features) if is_refit else features
+        model = self._fitted(data, features, file)
         return self._adopt(model, trainset if isinstance(trainset, Trainset) else None)
 
     def _fitted(self, data: Ratings, tables: list[Features], file: Checkpoint | None) -> Model:

@@ -49,8 +49,11 @@ class Encoded(NamedTuple):
     def dense(self, row: int) -> np.ndarray:
         return np.append(self.tags[row : row + 1].toarray(), self.vectors[row])
 
+    def lengths(self) -> np.ndarray:
+        return np.sqrt(self.tags.power(2).sum(axis=1) + np.vecdot(self.vectors, self.vectors))
+
     def cosines(self, row: int) -> np.ndarray:
-        lengths = np.sqrt(self.tags.power(2).sum(axis=1) + np.vecdot(self.vectors, self.vectors))
+        lengths = self.lengths()
         return self.times(self.dense(row)) / np.maximum(lengths * lengths[row], 1e-30)
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
@@ -99,6 +102,9 @@ class Encoding(Part):
         """For each feature, from 0 with no gaps. All vectors are one block, the last."""
         numbers = np.append(self.keys >> 32, np.full(self.axes.shape[1], 1 << 31))
         return np.unique(numbers, return_inverse=True)[1]
+
+    def is_same(self, other: "Encoding") -> bool:
+        return all(map(np.array_equal, self.arrays("").values(), other.arrays("").values()))
 
     def encode(self, frame: pd.DataFrame) -> Encoded:
         """A column that is not there is all gaps. A label that the table never had is ignored."""

@@ -50,12 +50,16 @@ def item_ids(name: str, given: Any, train: Ratings) -> Any:
     """Take items, or items with a value each, as a list from `recommend` has. Return a column."""
     like = train.items.ids.item(0)
     if isinstance(given, pd.Series):
-        given = _items_of(given)
+        given = _items_of(name, given, train.items)
     if as_pandas(given) is not None or (isinstance(given, Mapping) and _is_by_user(given, train)):
         raise TypeError(
             f"{name} must be a list of items here, not a {type(given).__name__} like this one. "
             "Rules by user are {user: [items]}, in recommend and recommend_many."
         )
+    if isinstance(given, Mapping):
+        values = np.array(list(given.values()))
+        if name != "exclude" or np.isin(values, (0, 1)).all():  # A history may hold a rating of 0.
+            _check_no_zeros(name, values)
     column = as_column(given)
     is_mask_or_bytes = pd.api.types.infer_dtype(column[:9]) in ("boolean", "bytes")
     if is_mask_or_bytes and type(like) not in (bool, bytes):
@@ -73,13 +77,39 @@ def item_ids(name: str, given: Any, train: Ratings) -> Any:
     return np.fromiter(map(item_of, column), object, len(column))
 
 
-def _items_of(series: pd.Series) -> Any:
+def _items_of(name: str, series: pd.Series, known: IdMap) -> Any:
     """A Series is a column of items, unless it marks or scores the items in its index."""
-    if series.dtype.kind == "b":
-        return series.index[series]
+    if pd.api.types.infer_dtype(series) == "boolean":
+        if series.hasnans:
+            raise ValueError(f"{name} has blanks among its True and False. Fill them in.")
+        return series.index[series.astype(bool)]
     are_scores = series.dtype.kind == "f" and (series % 1 > 0).any()
     is_by_item = role_of(series.index.name) == "item" or role_of(series.name) == "rating"
-    return series.index if are_scores or is_by_item else series
+    is_numbered = series.index.equals(pd.RangeIndex(len(series)))
+    if series.dtype.kind in "iuf" and not (is_numbered or role_of(series.name) == "item"):
+        in_index, in_values = (
+            (known.codes(ids.unique()) >= 0).sum() for ids in (series.index, series)
+        )
+        if in_index > in_values and not (are_scores or is_by_item):
+            is_by_item = series.index.dtype.kind not in "iu"  # Otherwise they may number the rows.
+            if not is_by_item and (series.name is None or series.isin((0, 1)).all()):
+                raise ValueError(
+                    f"Both the index and the values of {name} could be the items. Give just the "
+                    "items, or a Series of True and False such as stock > 0."
+                )
+    if not (are_scores or is_by_item):
+        return series
+    _check_no_zeros(name, series.to_numpy())
+    return series.index
+
+
+def _check_no_zeros(name: str, values: np.ndarray) -> None:
+    """Scores may be anything, but among flags or amounts in stock a zero would mean no."""
+    if values.dtype.kind in "biuf" and values.any() and not (values.all() or (values % 1).any()):
+        raise ValueError(
+            f"{name} has items with 0 or False, which may or may not be meant. Give just the "
+            "items, or a Series of True and False such as stock > 0."
+        )
 
 
 def _is_by_user(given: Mapping[Any, Any], train: Ratings) -> bool:

@@ -22,6 +22,8 @@ Listed = list[tuple[Hashable, float]]
 
 
 def for_user(model: Model, user: Hashable, rules: Rules) -> Listed:
+    if not isinstance(user, Hashable):
+        raise TypeError("recommend takes one user. For several, use recommend_many.")
     users = np.array([model.data.users.code(user)], np.int32)
     rules.check(model, users)
     limits = rules.length, rules.limits(model, [user]), rules.include_seen

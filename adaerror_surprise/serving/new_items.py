@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.features.table import joined, table_of
 from ..learners.features.catalogue import guess
@@ -17,6 +18,14 @@ def with_items(model: Model, given: Any) -> Model:
     ids, frame = table_of(given, "item", "The table of items")
     if len(ids) == 0:
         return model
+    if (
+        frame.index.name is None
+        and frame.index.equals(pd.RangeIndex(len(frame)))
+        and len(frame) < model.data.n_items
+    ):
+        raise ValueError(
+            "The items have only row numbers. Index the frame by item id, as set_index does."
+        )
     items, codes = joined(model.data.items, ids, "item")
     data, rows = model.data.knowing_ids(model.data.users, items), features.encoding.encode(frame)
     others = np.setdiff1d(np.arange(model.data.n_items), codes)

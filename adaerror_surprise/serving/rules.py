@@ -20,7 +20,7 @@ from ..scoring.limits import NO_LIMITS, ItemSets, Limits
 from .arguments import item_ids
 
 _PLAIN = {list, tuple, set, frozenset, range, dict}
-_FEWEST_TO_DOUBT = 5  # That fewer users than this are all unknown may well be so.
+_FEWEST_TO_DOUBT = 5  # That fewer ids than this are all unknown may well be so.
 
 
 class _ByUser(NamedTuple):
@@ -124,8 +124,16 @@ class ItemFilter:
         self._per_group, self.excludes = min(per_group or 0, 2**31 - 1), exclude is not None
         self._by_user = [given if isinstance(given, _ByUser) else None for given in self._given]
         self._coded = train.items, self._limits_among(train.items)
+        for name, given in zip(("candidates", "exclude"), self._given, strict=True):
+            items = given.items if isinstance(given, _ByUser) else given
+            if items is not None and _are_all_unknown(items, train.items):
+                warnings.warn(
+                    f"The model knows none of the items of {name}=. Its own are like "
+                    f"{train.items.ids.item(0)!r}.",
+                    stacklevel=4,
+                )
         for own in filter(None, self._by_user):
-            if len(own.users) >= _FEWEST_TO_DOUBT and train.users.codes_of(own.users).max() < 0:
+            if _are_all_unknown(own.users.ids, train.users):
                 warnings.warn(
                     f"The model knows none of the users of a rule, such as "
                     f"{own.users.ids.item(0)!r}. Are the right columns in use?",
@@ -165,6 +173,12 @@ class ItemFilter:
             self._per_group,
             *(own and own.among(known) for own in self._by_user),
         )
+
+
+def _are_all_unknown(ids: Any, known: IdMap) -> bool:
+    if len(ids) < _FEWEST_TO_DOUBT or known.code(next(iter(ids))) >= 0:
+        return False
+    return bool(known.codes(ids).max() < 0)
 
 
 def _codes(known: IdMap, ids: Any) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ from ..columns import AUTO, EVERY, SAMPLE_ROWS, holds_times, is_number, row_numb
 from ..features.table import id_columns
 from ..ids import IdMap
 from ..reading import Options
+from ..roles import is_title
 from ..times import parse_times
 from ..values import MISSING_WORDS, parse_values
 from .files import Layout, open_table
 
 _NO_SEPARATOR = "\x1e"
 _MOST_TITLES = 20
+_NO = ("0", "0.0", "0,0", "no", "n", "false")
+_OF_LISTS = ("rank", "score", "fallback")  # Yesterday's lists may be today's exclusions.
 
 
 def read_features(path: Path, layout: Layout, side: str, known: IdMap) -> pd.DataFrame:
@@ -46,7 +50,36 @@ def read_ids(path: Path, layout: Layout, known: dict[str, IdMap]) -> pd.DataFram
         if named or (table.shape[1] > 1 and not str(table.columns[0]).isdecimal()):
             raise ValueError(f"{path.name} has no column of {side}s. Call one {side!r}.")
         named = dict(zip(list(known)[-table.shape[1] :], table, strict=False))
+    for name in table.columns.difference([*named.values(), *_OF_LISTS]):
+        if doubt := _doubt(table, name, table[named[side]], known, "user" in named):
+            raise ValueError(
+                f"The column {name!r} of {path.name} {doubt}. Keep just the rows that are meant, "
+                f"and columns called {' or '.join(map(repr, known))}."
+            )
     return pd.DataFrame({each: table[name] for each, name in named.items()}).dropna()
+
+
+def _doubt(
+    table: pd.DataFrame, name: str, ids: pd.Series, known: dict[str, IdMap], has_users: bool
+) -> str | None:
+    """Say why a further column may change what the list means."""
+    if name == "" or is_title(name) or len(cells := table.loc[:, [name]].iloc[:, 0].dropna()) == 0:
+        return None
+    texts = cells.astype(str).str.lower()
+    if texts.isin(_NO).any():
+        return "has a 0 or a no, which may mean to leave that row out"
+    if (
+        "user" in known
+        and (not has_users or name.isdecimal())
+        and known["user"].codes(cells).min() >= 0
+    ):
+        return "seems to hold users"
+    is_market = re.search("country|market|region|store|shop|warehouse|site", name, re.IGNORECASE)
+    if not has_users and (
+        texts.groupby(ids).nunique().max() > 1 or (is_market and texts.nunique() > 1)
+    ):
+        return "divides the items, as markets would"
+    return None
 
 
 def _id_columns(table: pd.DataFrame, side: str, main_side: str) -> list[str]:

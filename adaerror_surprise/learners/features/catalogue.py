@@ -39,6 +39,19 @@ def described(data: Ratings, tables: list[Any]) -> tuple[Ratings, list[Features]
     return data.knowing_ids(*maps) if parts else data, parts
 
 
+def with_earlier(tables: list[Features], earlier: list[Features]) -> list[Features]:
+    """For a refit on a model's own data. It may hold features that its parameters lack."""
+    found = {table.SIDE: table for table in earlier}
+    for table in tables:
+        if (old := found.get(table.SIDE)) and old.encoding.is_same(table.encoding):
+            n_rows, blank = len(table.vectors), np.flatnonzero(table.rows.lengths() == 0)
+            blank = blank[blank < len(old.vectors)]
+            added = old.rows.take(blank).placed(blank, n_rows)
+            table = table.having(Encoded(table.tags + added.tags, table.vectors + added.vectors))
+        found[table.SIDE] = table
+    return [found[side] for side in sorted(found)]
+
+
 def _encoded(frame: pd.DataFrame, side: str) -> tuple[Encoding, Encoded]:
     digest = hashlib.sha256()
     pickle.dump(frame, SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)

@@ -16,10 +16,10 @@ AVERAGED_SHARE = 0.8  # Tuned: the share of the final epochs that is averaged.
 # Sparse data
 DENSE = 25  # Tuned: ratings for each user or item, from which on none of this applies.
 SPARSE_EPOCHS = 4, 3  # Tuned: the warm-up and the patience.
-HASTE, THIN_ROW = 1.4, 20  # Tuned: how much larger a step may be; a row of so many gets half that.
+HASTE, THIN_ROW = 2.0, 20  # Tuned: how much larger a step may be; a row of so many gets half that.
 WELL_BACKED = 20  # A rating is so if both its user and its item have this many.
 # Tuned: below a share of such ratings, the rank, warm-up and patience that do as well.
-LESSER_EFFORTS = {0.1: (16, 3, 2), 0.4: (32, *SPARSE_EPOCHS)}
+LESSER_EFFORTS = {0.01: (16, 3, 2), 0.1: (16, *SPARSE_EPOCHS), 0.4: (32, *SPARSE_EPOCHS)}
 FEWEST_TO_SPARE = 5_000  # Bound: fewer ratings cost little at any rank.
 
 # The brake, which shrinks the step when the user has fixed both the epochs and the penalty

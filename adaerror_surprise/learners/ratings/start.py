@@ -87,8 +87,9 @@ class RatingStart:
             deviation = constants.START_LENGTH / math.sqrt(max(k, 1))
             deviation = min(deviation, constants.SLOW_START_DEVIATION if slow else math.inf)
             deviation *= math.sqrt(self._baseline.noise)
+        is_normal = bool(settings.init_mean or not self._haste)
         for side, draws in zip(self._sgd.sides, self._pattern.shards.generators(rng), strict=True):
-            _fill(side.factors[:, :k], settings.init_mean, deviation, not ours, draws, threads)
+            _fill(side.factors[:, :k], settings.init_mean, deviation, is_normal, draws, threads)
 
         # Without biases, the first factor stands in for them.
         first = int(ours and not settings.biased and k > 0 and abs(self._mean) > self._spread)

@@ -8,7 +8,6 @@ from ...engine.tables import Head, largest_sums, scaled
 from ...kernels import ordering
 from ...kernels.sparse import View
 from ...models import Baskets, Completion, Forecast, Gate, Part
-from ...models.mixture import NewItems
 from ...models.row_solvers import Entries
 from ...models.timeline import Timeline
 from ...threads import Threads
@@ -102,7 +101,7 @@ def learn_completion(
         Completion(
             table.features(forecast.item_features),
             **gates,
-            new_items=NewItems.closed(),
+            new_items=forecast.new_items,
             own_weight=0.0,
             n_fitted=0,
         ),
