@@ -1,6 +1,6 @@
-"""Every public job through each interface, at three sizes, beside a peer or a floor.
+"""Every public job through each interface, at three sizes, beside a yardstick.
 
-A floor is a bare NumPy, pandas or PyArrow call that does the job's unavoidable part.
+That is a peer, or a bare NumPy, pandas or PyArrow call that does the job's unavoidable part.
 """
 
 import contextlib
@@ -22,7 +22,13 @@ from scipy.sparse import csr_array
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings, load, synthetic_ratings
 from adaerror_surprise.cold_start import ItemSelector
 from adaerror_surprise.metrics import evaluate
-from adaerror_surprise.model_selection import GridSearchCV, KFold, UserHoldout, cross_validate
+from adaerror_surprise.model_selection import (
+    GridSearchCV,
+    KFold,
+    TimeSplit,
+    UserHoldout,
+    cross_validate,
+)
 from adaerror_surprise.models import Noise
 from adaerror_surprise.sklearn import AdaErrorRanker, AdaErrorRegressor
 
@@ -149,6 +155,52 @@ def model_jobs(data: Ratings, kind: Any) -> Iterator[Job]:
     yield "  `load`", lambda: load(f"{name}.npz"), "`np.load`", lambda: dict(np.load("a.npz"))
 
 
+def shop_jobs(data: Ratings) -> Iterator[Job]:
+    """On the same rows with times, which put about five of a user's events in a basket."""
+    rng, (user, item, _) = np.random.default_rng(0), next(iter(data.take(np.arange(1))))
+    days = rng.integers(max(len(data) // data.n_users // 5, 2), size=len(data))
+    frame = data.to_frame().assign(timestamp=1_700_000_000 + 86_400 * days + data.user_codes)
+    rated, events = (Ratings.from_frame(frame, kind=kind) for kind in ("ratings", "events"))
+    items = pd.DataFrame({"aisle": rng.integers(50, size=data.n_items).astype(str)}, data.items.ids)
+    rater, model, plain = AdaErrorSVD(), AdaErrorTopN(), AdaErrorTopN()
+    described, some = AdaErrorTopN(item_features=items), frame[: len(frame) // 100]
+    pairs = "`predict_many`", lambda: rater.predict_many(some["user"], some["item"])
+    one_list, copied = ("`recommend`", lambda: model.recommend(user)), ("a copy", frame.copy)
+    jobs: dict[str, tuple[Any, ...]] = {
+        "`AdaErrorSVD.fit`, with times": (
+            lambda: rater.fit(rated),
+            "without",
+            lambda: AdaErrorSVD().fit(data),
+        ),
+        "  `predict_many` at times, 1%": (
+            lambda: rater.predict_many(some["user"], some["item"], times=some["timestamp"]),
+            *pairs,
+        ),
+        "  `predict_std`, 1%": (lambda: rater.predict_std(some["user"], some["item"]), *pairs),
+        "`AdaErrorTopN.fit`, with times": (
+            lambda: model.fit(events),
+            "without",
+            lambda: plain.fit(data),
+        ),
+        "  with features": (lambda: described.fit(data), "without", lambda: plain.fit(data)),
+        "  `add_items`, 10": (
+            lambda: copy.copy(described).add_items(items[:10].rename(index="new {}".format)),
+            *copied,
+        ),
+        "  `recommend_many`, by group": (
+            lambda: model.recommend_many(groups=items["aisle"], per_group=2),
+            "no rules",
+            model.recommend_many,
+        ),
+        "  `recommend_for`, a basket": (lambda: model.recommend_for([item]), *one_list),
+        "  `explain`": (lambda: model.explain(user, item), *one_list),
+        "  `vectors`": (model.vectors, *copied),
+        "  `forget`, one user": (lambda: copy.copy(model).forget([user]), *copied),
+        "`TimeSplit`": (lambda: next(TimeSplit().split_ratings(events)), *copied),
+    }
+    yield from ((name, *job) for name, job in jobs.items())
+
+
 def harness_jobs(data: Ratings) -> Iterator[Job]:
     """With one epoch, so that the harness shows."""
     frame, short, selector = data.to_frame(), {"n_epochs": 1, "n_factors": 8}, ItemSelector()
@@ -215,6 +267,8 @@ def command_jobs(data: Ratings) -> Iterator[Job]:
         "  `recommend`, all to CSV": "recommend AdaErrorSVD.npz -o lists.csv",
         "  `predict`, all to CSV": "predict AdaErrorSVD.npz r.csv -o pairs.csv",
         "  `similar`": f"similar AdaErrorSVD.npz {item}",
+        "  `explain`": f"explain AdaErrorSVD.npz {user} {item}",
+        "  `forget`": f"forget AdaErrorSVD.npz {user} -o less.npz",
         "  `noise`": "noise AdaErrorSVD.npz",
         "  `onboard`": "onboard r.csv",
     }.items():
@@ -224,7 +278,7 @@ def command_jobs(data: Ratings) -> Iterator[Job]:
 def typical(job: Callable[[], object]) -> float:
     """Repeat a quick job, whose first call may fill a cache."""
     times = [timed(job)[1]]
-    while sum(times) < 0.4 and len(times) < 200:
+    while (sum(times) < 0.4 and len(times) < 200) or (len(times) == 1 and times[0] < 4):
         times.append(timed(job)[1])
     return float(np.median(times[1:] or times))
 
@@ -236,7 +290,7 @@ def main(sizes: tuple[int, ...] = SIZES) -> None:
         models = (model_jobs(data, kind) for kind in (AdaErrorSVD, AdaErrorTopN))
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             for group, jobs in enumerate(
-                [data_jobs(data), *models, harness_jobs(data), command_jobs(data)]
+                [data_jobs(data), *models, shop_jobs(data), harness_jobs(data), command_jobs(data)]
             ):
                 rivals: dict[str, float] = {}
                 for n, (name, ours, rival, theirs) in enumerate(jobs):

@@ -14,7 +14,7 @@ from surprise import SVD
 from adaerror_surprise import AdaErrorSVD, Ratings, kernels, synthetic_ratings
 from adaerror_surprise.baselines import RSVD
 
-from .common import errors, header, load, race, row, seconds, split, tuning_split
+from .common import R_SETS, available, errors, header, load, race, row, seconds, split, tuning_split
 
 QUICK = {"n_factors": 32, "n_epochs": 15, "final_epochs": 4, "validation_fraction": 0}
 LIBMF_GRID = {"l2": [0.04, 0.05, 0.06], "eta": [0.05, 0.1], "nr_iters": [8, 10, 14, 20, 30]}
@@ -58,10 +58,33 @@ def update_rates(
     row(job, f"{ours:.0f} M", f"LIBMF {theirs:.1f} M", f"{ours / theirs:.1f}x")
 
 
+def mostly_lone_users() -> Ratings:
+    """50,000 synthetic ratings by 47,000 users."""
+    rng = np.random.default_rng(0)
+    users, items = (
+        np.append(np.arange(47_000), rng.integers(2_000, size=3_000)),
+        rng.zipf(1.2, 50_000) % 3_000,
+    )
+    biases = rng.normal(0, 0.5, 47_000)[users] + rng.normal(0, 0.5, 3_000)[items]
+    ratings = (3.5 + biases + rng.normal(0, 0.8, 50_000)).round().clip(1, 5)
+    return Ratings.from_arrays(users, items, ratings, duplicates="last")
+
+
+def default_fits() -> None:
+    """Both start from Surprise's own Trainset."""
+    names = ["ml-1m", "ml-100k", "movietweetings", "filmtrust", *R_SETS]
+    sets = {name: split(load(name), 0)[0] for name in available(names)}
+    header("Default `fit`", "Ours", "Peer", "Ratio")
+    for name, data in (sets | {"Mostly lone users": mostly_lone_users()}).items():
+        dataset = data.to_dataset()
+        trainset = dataset.construct_trainset(dataset.raw_ratings)
+        ours, theirs = (partial(kind(random_state=0).fit, trainset) for kind in (AdaErrorSVD, SVD))
+        race(name, ours, "SVD", theirs, repeats=3 if name == "ml-1m" else 7)
+
+
 def main() -> None:
+    default_fits()
     train, test = split(load("ml-1m"), 0)
-    trainset = train.to_dataset().build_full_trainset()
-    small = split(load("ml-100k"), 0)[0].to_dataset().build_full_trainset()
     large = synthetic_ratings(10_000_000, 72_000, 10_000)
     tuning = tuning_split(load("ml-1m"))
     best = min(ParameterGrid(LIBMF_GRID), key=lambda options: libmf_rmse(*tuning, **options))
@@ -73,14 +96,6 @@ def main() -> None:
     for name in kernels.SUPPORTED[:-1] or kernels.SUPPORTED:
         kernels.vectorised = importlib.import_module(f"adaerror_surprise.kernels.{name}")
         header(f"Job ({name})", "Ours", "Peer", "Ratio")
-        ours = partial(AdaErrorSVD(random_state=0, n_jobs=2).fit, trainset)
-        race("Default `fit`, ML-1M Trainset", ours, "SVD", partial(SVD().fit, trainset))
-        race(
-            "Default `fit`, ML-100K Trainset",
-            partial(ours.func, small),
-            "SVD",
-            partial(SVD().fit, small),
-        )
         for label, data, n_epochs in (("ML-1M", train, 30), ("10M synthetic", large, 16)):
             for n_threads in (1, 2):
                 update_rates(label, data, n_threads, n_epochs)

@@ -1,4 +1,4 @@
-"""Time and peak memory up to the Netflix Prize's size, and on lopsided data. It needs 16 GB."""
+"""Time and peak memory up to the Netflix Prize's size, and for odd shapes. It needs 16 GB."""
 
 import multiprocessing
 import re
@@ -68,7 +68,7 @@ def against_libmf(folder: Path) -> None:
     update_rates("100M synthetic", Ratings.from_file(folder / "train.csv"), 2, 6, repeats=1)
 
 
-def lopsided(name: str, kind: Any) -> None:
+def one_shape(name: str, kind: Any) -> None:
     rng = np.random.default_rng(0)
     if name == "One user with 1M ratings, among 2M":
         usual = synthetic_ratings(10**6, *SHAPES[10**6])
@@ -102,7 +102,7 @@ def shapes() -> None:
     names = "One user with 1M ratings, among 2M", "5M items with one rating each"
     for name in (*names, "100 items and 1M users, 5M ratings"):
         for kind in (AdaErrorSVD, AdaErrorTopN):
-            alone(lopsided, name, kind)
+            alone(one_shape, name, kind)
 
 
 def main() -> None:

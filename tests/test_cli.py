@@ -314,6 +314,8 @@ def test_features_from_files(run, tmp_path):
         ("recommend m --exclude", "Kunde,sku\n3,7\n3,9\n", "seems to hold users"),
         ("forget m", "customer,erase\n3,yes\n4,no\n", "'erase' of f.csv has a 0 or a no"),
         ("forget m", "3,4\n5,6\n", "seems to hold users"),
+        ("recommend m --exclude", "customer,sku\n3,\n4,\n", "'sku' of f.csv is blank"),
+        ("update m --item-features", "sku,price\n1,$2.50\n2,$3.10\n", "but has '$2.50'"),
         ("forget m", "999\n", "Nobody was erased"),
         ("forget m", "", "Nobody was erased"),
     ],

@@ -19,6 +19,7 @@ from .files import Layout, open_table
 
 _NO_SEPARATOR = "\x1e"
 _MOST_TITLES = 20
+_AMOUNT = r"\W{0,2}[\d\s.,]*\d[.,]\d+\W{0,2}"
 _NO = ("0", "0.0", "0,0", "no", "n", "false")
 _OF_LISTS = ("rank", "score", "fallback")  # Yesterday's lists may be today's exclusions.
 
@@ -50,6 +51,8 @@ def read_ids(path: Path, layout: Layout, known: dict[str, IdMap]) -> pd.DataFram
         if named or (table.shape[1] > 1 and not str(table.columns[0]).isdecimal()):
             raise ValueError(f"{path.name} has no column of {side}s. Call one {side!r}.")
         named = dict(zip(list(known)[-table.shape[1] :], table, strict=False))
+    if len(table) and table[named[side]].isna().all():
+        raise ValueError(f"The column {named[side]!r} of {path.name} is blank.")
     for name in table.columns.difference([*named.values(), *_OF_LISTS]):
         if doubt := _doubt(table, name, table[named[side]], known, "user" in named):
             raise ValueError(
@@ -131,4 +134,10 @@ def _typed(cells: pd.Series) -> pd.Series:
         else:
             typed[~is_gap] = parse_values(texts, row_number)
         return pd.Series(typed, cells.index).infer_objects()
+    if sample.str.fullmatch(_AMOUNT).mean() > 0.5 and not holds_times(sample.tolist()):
+        odd = max(sample, key=lambda text: len(re.sub(r"\d", "", text)))
+        raise ValueError(
+            f"The column {cells.name!r} seems to hold amounts, but has {odd!r}. Write them as "
+            "plain numbers, with no unit or mark for thousands."
+        )
     return cells.mask(is_gap)
