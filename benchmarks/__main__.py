@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 TABLES = {
+    "chart": "chart",
     "rating-speed": "rating_speed",
     "rating-accuracy": "rating_accuracy",
     "rating-uses": "rating_uses",

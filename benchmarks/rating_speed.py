@@ -42,6 +42,11 @@ def libmf_rmse(train: Ratings, test: Ratings, **options: Any) -> float:
     return float(np.sqrt(np.mean((estimates - test.values) ** 2)))
 
 
+def best_libmf() -> dict[str, Any]:
+    tuning = tuning_split(load("ml-1m"))
+    return min(ParameterGrid(LIBMF_GRID), key=lambda options: libmf_rmse(*tuning, **options))
+
+
 def update_rates(
     label: str, data: Ratings, n_threads: int, n_epochs: int, repeats: int = 3
 ) -> None:
@@ -86,8 +91,7 @@ def main() -> None:
     default_fits()
     train, test = split(load("ml-1m"), 0)
     large = synthetic_ratings(10_000_000, 72_000, 10_000)
-    tuning = tuning_split(load("ml-1m"))
-    best = min(ParameterGrid(LIBMF_GRID), key=lambda options: libmf_rmse(*tuning, **options))
+    best = best_libmf()
     print(f"LIBMF's best settings are {best}, with RMSE {libmf_rmse(train, test, **best):.4f}.")
     quick = AdaErrorSVD(random_state=0, n_jobs=2, **QUICK)
     print(f"{quick} has RMSE {errors(quick, train, test)[0]:.4f}.")

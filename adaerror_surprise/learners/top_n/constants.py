@@ -94,6 +94,7 @@ STAPLE_POWER = 0.08
 # The gates
 CANDIDATES, RANDOM_CANDIDATES = 30, 20  # Tuned: for each user, from each signal and from all items.
 FEWEST_HITS = 10  # Bound: users with a held-out item among those, below which nothing is learned.
+ENOUGH_EVIDENCE = 3_000, 10_000  # Bound: such users, and their hits. Past both, some are left out.
 SHORT_SHARE, SHORT_LENGTH = 0.15, 10  # Tuned: of users, shown with at most so many positives.
 SAY_POWER = 0.3  # Tuned: each held-out item counts as its user's number of them to minus this.
 LINK, LINK_STRENGTH = (0.7, 1.5), 10.0  # Tuned: the logs of the loss's a and c.

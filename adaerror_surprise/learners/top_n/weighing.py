@@ -34,6 +34,9 @@ class Weighing:
         self._items, self._is_valid = sources.candidates(self.trial, self._popularity, rng)
         self._hits = self.trial.targets.contains(self._items) & self._is_valid
         self._useful = np.flatnonzero(self._hits.any(axis=1))
+        n_hits, (fewest, enough) = np.count_nonzero(self._hits), constants.ENOUGH_EVIDENCE
+        if (n_kept := max(fewest, len(self._useful) * enough // (n_hits or 1))) < len(self._useful):
+            self._useful = np.sort(rng.choice(self._useful, n_kept, replace=False))
         self.has_evidence = len(self._useful) >= constants.FEWEST_HITS
 
     def signals(
