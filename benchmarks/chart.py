@@ -15,6 +15,7 @@ from .common import available, duration, header, load, row, sequences, split, ti
 from .rating_speed import QUICK, best_libmf, libmf, libmf_rmse, triples
 
 FILE = Path(__file__).parents[1] / "docs/figures/accuracy-and-time.png"
+_LABELLED_BELOW = ("AdaErrorSVD, quick", "SVD, tuned", "irspack's RP3beta")
 Points = dict[str, tuple[float, float]]  # Seconds, and the measure.
 
 
@@ -67,7 +68,8 @@ def draw(panels: dict[str, Points]) -> None:
         for name, point in points.items():
             colour = "#c2410c" if name.startswith("AdaError") else "#475569"
             axes.scatter(*point, color=colour)
-            axes.annotate(name, point, (5, 3), textcoords="offset points", color=colour, size=9)
+            offset = (3, -13) if name in _LABELLED_BELOW else (5, 3)
+            axes.annotate(name, point, offset, textcoords="offset points", color=colour, size=9)
         axes.set(title=title, xscale="log", xlabel="Seconds to fit, on two cores")
         axes.set_xlim(right=3 * axes.get_xlim()[1])
         axes.margins(y=0.12)

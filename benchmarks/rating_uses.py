@@ -62,7 +62,9 @@ def with_times(names: list[str]) -> None:
                 np.mean([evaluate(model, rows, "rmse")["rmse"] for model in models])
                 for rows in (without_times(test), test)
             ]
-            fits = seconds(*(partial(models[0].fit, d) for d in (train, without_times(train))))
+            fits = seconds(
+                *(partial(models[0].fit, d) for d in (train, without_times(train))), repeats=7
+            )
             row(name, label, *errors, f"{fits[0] / fits[1]:.2f}")
 
 

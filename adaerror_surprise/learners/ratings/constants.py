@@ -74,9 +74,10 @@ DRIFT_RIDGES = 200, 800, 3_200, 12_800  # Bound: candidates, for features of siz
 LEAST_EVIDENCE = 2  # Bound: the log of the odds by which a ridge must beat no drift at all.
 SPAN_SAMPLES = 10_000  # Bound: ratings from which the spans are found.
 MOST_DRIFT_ROWS = 5_000_000  # Bound: above it, a sample of the users shows the items' drift.
-LATE_SHARE = 0.1  # Of each user's ratings, which the rehearsal of a forecast holds out.
-AMID_IN_FORECAST = 0.4  # Tuned: the share of the other weights, which steadies the rehearsal's.
+LATE_SHARE = 0.15  # Tuned: of each user's ratings, which the rehearsal of a forecast holds out.
+AMID_IN_FORECAST = 0.5  # Tuned: the share of the other weights, which steadies the rehearsal's.
 MOST_REHEARSED, MOST_LATE = 500_000, 30_000  # Bound: its ratings, and those that it forecasts.
+MOST_USERS = 10_000  # Bound: and its users.
 BRIEF_FIT: dict = {  # Tuned: a whole fit gives no better weights.
     "n_factors": 8,
     "n_epochs": 5,

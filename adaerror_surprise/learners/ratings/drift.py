@@ -64,7 +64,8 @@ def _rehearsed(fit: Fit, spans: list[np.ndarray]) -> np.ndarray:
 
     The ratings that the real fit held out cannot show that: it has seen what followed them.
     """
-    data, stride = fit.data, 1 + len(fit.data) // constants.MOST_REHEARSED
+    data = fit.data
+    stride = 1 + max(len(data) // constants.MOST_REHEARSED, data.n_users // constants.MOST_USERS)
     rows = data.rows.take(np.flatnonzero(data.user_codes % stride == 0))
     by_time = np.argsort(as_numbers(rows.timestamps)).astype(np.int32)
     indptr, order = ordering.group_by(rows.user_codes.take(by_time), by_time, data.n_users)
