@@ -85,13 +85,14 @@ def daily_updates(names: list[str]) -> None:
     header("Data", "Targets", "Daily `partial_fit`", "Daily refit", "Fit with times / without")
     for name in names:
         data, times = load(name), times_of(load(name))
-        days, scores = (times - np.quantile(times, 0.9)) // DAY, []
+        days, scores, n_users = (times - np.quantile(times, 0.9)) // DAY, [], []
         model = AdaErrorTopN(random_state=0).fit(data.take_events(days < 0))
         active = np.unique(days[days >= 0])
         for day, following in pairwise(active[:8]):
             model.partial_fit(data.take_events(days == day))
             refit = AdaErrorTopN(random_state=0).fit(data.take_events(days <= day))
             test, both = data.take_events(days == following), targets(name).values()
+            n_users.append(test.n_users)  # A holiday may have only two.
             scores.append(
                 [[ndcg_at(m, test, include_seen=r) for m in (model, refit)] for r in both]
             )
@@ -99,7 +100,7 @@ def daily_updates(names: list[str]) -> None:
         fits = seconds(
             *(partial(AdaErrorTopN(random_state=0).fit, d) for d in (data, plain)), repeats=1
         )
-        for label, pair in zip(targets(name), np.mean(scores, axis=0), strict=True):
+        for label, pair in zip(targets(name), np.average(scores, 0, n_users), strict=True):
             row(name, label, *pair, f"{fits[0]:.1f} s / {fits[1]:.1f} s")
 
 

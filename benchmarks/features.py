@@ -116,7 +116,12 @@ def new_items(names: list[str]) -> None:
         seconds = timed(partial(model.fit, train))[1]
         cells = [new_ndcg(model, test), duration(seconds)]
         for settings in PEERS.values():
-            best = max(settings, key=lambda make: peer_result(make, name, *tuning)[0])
+            grid = settings[:: 3 if name == "complete-journey" else 1]  # A fit takes minutes there.
+            best = (
+                max(grid, key=lambda make: peer_result(make, name, *tuning)[0])
+                if grid[1:]
+                else grid[0]
+            )
             score, seconds = peer_result(best, name, train, test)
             cells += [score, duration(seconds)]
         row(name, *cells)

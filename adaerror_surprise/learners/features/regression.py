@@ -38,8 +38,9 @@ def guess_items(rows: Encoded, qi: np.ndarray, counts: np.ndarray, threads: Thre
     rows, counts = rows.take(known), counts[known, None].astype(np.float32)
     targets = np.hstack([qi[known] / np.sqrt(counts), np.log1p(counts)])
     coefficients, weights = np.zeros((rows.width, targets.shape[1]), "f4"), np.ones(len(known))
-    penalty, steps = constants.RANKER_RIDGE, constants.STEPS
-    improve_ridge(rows, targets, weights, penalty, coefficients, steps, threads)
+    for columns, penalty in zip(np.s_[:-1, -1:], constants.RANKER_RIDGES, strict=True):
+        own = coefficients[:, columns]
+        improve_ridge(rows, targets[:, columns], weights, penalty, own, constants.STEPS, threads)
     return ItemGuesses(coefficients, (targets - rows.times(coefficients)).mean(axis=0))
 
 
