@@ -276,7 +276,7 @@ def test_a_pickle_leaves_surprises_lists_out(ratings):
 
 
 def test_sparse_ratings_train_fewer_factors_and_lose_nothing(tmp_path):
-    data = synthetic_ratings(12_000, 6_000, 3_000)
+    data = synthetic_ratings(12_000, 9_000, 6_000)
     train, test = data.take(np.arange(2_000, len(data))), list(data.take(np.arange(2_000)))
     model, whole = (AdaErrorSVD(k, random_state=0).fit(train) for k in (64, 65))
     assert model.pu.shape[1] == 64
@@ -288,3 +288,9 @@ def test_sparse_ratings_train_fewer_factors_and_lose_nothing(tmp_path):
     assert later.recommend_for({item: 5}) == model.recommend_for({item: 5})
     later.partial_fit([("zoe", item, 5), ("max", item, 1)])
     assert later.predict("zoe", item).est > later.predict("max", item).est
+
+
+def test_short_histories_on_a_small_catalogue_keep_all_factors():
+    assert (
+        AdaErrorSVD(random_state=0).fit(synthetic_ratings(12_000, 1_000, 60)).pu.any(axis=0).all()
+    )

@@ -17,9 +17,10 @@ AVERAGED_SHARE = 0.8  # Tuned: the share of the final epochs that is averaged.
 DENSE = 25  # Tuned: ratings for each user or item, from which on none of this applies.
 SPARSE_EPOCHS = 4, 3  # Tuned: the warm-up and the patience.
 HASTE, THIN_ROW = 2.0, 20  # Tuned: how much larger a step may be; a row of so many gets half that.
-WELL_BACKED = 20  # A rating is so if both its user and its item have this many.
-# Tuned: below a share of such ratings, the rank, warm-up and patience that do as well.
-LESSER_EFFORTS = {0.01: (16, 3, 2), 0.1: (16, *SPARSE_EPOCHS), 0.4: (32, *SPARSE_EPOCHS)}
+BACKED_COUNT, BACKED_PRODUCT = 4, 400  # Tuned: the least for a rating's two counts, and for both.
+CORE_COUNT, CORE_WEIGHT = 40, 4  # Tuned: the least for its counts in a dense core, and its worth.
+# Tuned: below a share of backed ratings, the rank, warm-up and patience that do as well.
+LESSER_EFFORTS = {0.1: (16, 3, 2), 0.2: (16, *SPARSE_EPOCHS), 0.65: (32, *SPARSE_EPOCHS)}
 FEWEST_TO_SPARE = 5_000  # Bound: fewer ratings cost little at any rank.
 
 # The brake, which shrinks the step when the user has fixed both the epochs and the penalty

@@ -29,16 +29,19 @@ def effort_for(schedule: Schedule, settings: RatingSettings) -> Effort:
         return Effort(settings.n_factors)
     effort = settings.n_factors, *constants.SPARSE_EPOCHS
     if settings.n_factors == RatingSettings.n_factors and n_entries >= constants.FEWEST_TO_SPARE:
-        backed = _n_well_backed(schedule) / n_entries
+        backed = _backing(schedule) / n_entries
         lesser = (less for share, less in constants.LESSER_EFFORTS.items() if backed < share)
         effort = next(lesser, effort)
     return Effort(*effort, constants.HASTE * sparseness)
 
 
-def _n_well_backed(schedule: Schedule) -> int:
-    users, items = (counts >= constants.WELL_BACKED for counts in schedule.counts)
-    counts = (
-        np.count_nonzero(users.take(schedule.users[part]) & items.take(schedule.items[part]))
-        for part in chunks(len(schedule.users))
-    )
-    return schedule.shards.sum(sum(counts))
+def _backing(schedule: Schedule) -> float:
+    """Count the ratings that factors could serve. Those of a dense core count several times."""
+    totals = np.zeros(2)
+    for part in chunks(len(schedule.users)):
+        users, items = (schedule.counts[n].take(schedule.rows[n][part]) for n in (0, 1))
+        fewer = np.minimum(users, items)
+        is_backed = (fewer >= constants.BACKED_COUNT) & (users * items >= constants.BACKED_PRODUCT)
+        totals += np.count_nonzero(is_backed), np.count_nonzero(fewer >= constants.CORE_COUNT)
+    n_backed, n_in_core = schedule.shards.sum(totals)
+    return max(n_backed, constants.CORE_WEIGHT * n_in_core)
