@@ -10,7 +10,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -C "$work" -x
 cd "$work"
-tests=(-m pytest -q tests/test_{kernels,tables,shortlist,training,ranking_baselines,rating_baselines}.py -k "not BiVAE")
+tests=(-m pytest -q tests/test_{kernels,tables,shortlist,rules,training,ranking_baselines,rating_baselines}.py -k "not BiVAE")
 
 case "${1:-}" in
   clang)
@@ -22,7 +22,7 @@ case "${1:-}" in
     CFLAGS=$flags LDFLAGS=$flags python setup.py --quiet build_ext --inplace
     # Python itself is not instrumented, and never frees some memory.
     LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
-      ASAN_OPTIONS=detect_leaks=0 python "${tests[@]}" --capture=sys tests/test_{svd,topn,serving}.py
+      ASAN_OPTIONS=detect_leaks=0 python "${tests[@]}" --capture=sys tests/test_{svd,topn,serving,baskets,features}.py
     ;;
   avx512)  # SIMDe emulates the instructions, and the result takes the place of the AVX2 module.
     sed -i -e 's|<immintrin.h>|<simde/x86/avx512.h>|' -e 's|defined(__AVX512F__)|defined(__AVX2__)|' \
