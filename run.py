@@ -8,6 +8,7 @@ python run.py reproduce [ml-100k | ml-1m | FILE] [--help]
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
@@ -18,20 +19,26 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
+def _text_of(path: Path) -> str:
+    return path.read_text() if path.exists() else ""
+
+
 def install() -> None:
     """Build again only when something that needs building has changed."""
     kernels = sorted((ROOT / "adaerror_surprise/kernels").iterdir())
     inputs = [ROOT / "pyproject.toml", ROOT / "setup.py"]
     inputs += [path for path in kernels if path.suffix in (".pyx", ".pxi", ".h")]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    digest = hashlib.sha256(
+        b"".join([sys.version.encode(), *map(Path.read_bytes, inputs)])
+    ).hexdigest()
     stamp = VENV / "built-from"
-    if stamp.exists() and stamp.read_text() == digest:
+    if _text_of(stamp) == digest:
         return
     print("Installing into .venv and compiling; this takes a minute or two.", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(VENV, with_pip=True)
+    if f"version = {platform.python_version()}\n" not in _text_of(VENV / "pyvenv.cfg"):
+        venv.create(VENV, clear=True, with_pip=True)
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "-e", ".[test]"], cwd=ROOT):
-        sys.exit("The installation failed. It needs Python 3.11 or later and a C compiler.")
+        sys.exit("The installation failed. It needs Python 3.14 or later and a C compiler.")
     stamp.write_text(digest)
 
 

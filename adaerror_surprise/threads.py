@@ -6,13 +6,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import joblib
 from threadpoolctl import ThreadpoolController
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -86,7 +83,7 @@ class Threads:
         _SERIAL_BLAS.release()
         self._helpers.shutdown(cancel_futures=True)
 
-    def submit(self, work: Callable[..., Result], *arguments: Any) -> "Future[Result]":
+    def submit[Result](self, work: Callable[..., Result], *arguments: Any) -> "Future[Result]":
         """Start the work on a helper. Once the main thread has ended none starts, so do it now."""
         try:
             return self._helpers.submit(work, *arguments)
@@ -95,7 +92,7 @@ class Threads:
             done.set_result(work(*arguments))
             return done
 
-    def each(self, work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
+    def each[Task](self, work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
         """Call `work` on every task, in no fixed order."""
         # A cancelled helper lingers in the pool, so it must reach `work` only through this list.
         queue = [functools.partial(work, task) for task in tasks]

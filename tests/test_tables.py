@@ -81,7 +81,7 @@ def test_a_shortlist_with_terms_equals_a_sort_of_all_scores(instruction_set, den
     seen, allowed = random_view(rng, 150, 300, 1, False), np.flatnonzero(rng.random(300) < 0.7)
     shortlist = Shortlist(FactorForm(pu, qi, biases, scales, personal), users, allowed).arrange()
     best, scores = shortlist.best(
-        users, 8, ItemSets(users, np.append(0, seen.stop).astype("i4"), seen.items)
+        users, 8, ItemSets(users, np.insert(seen.stop, 0, 0).astype("i4"), seen.items)
     )
     expected = pu @ qi.T * scales + biases + extra
     expected[seen.cells()] = expected[:, np.setdiff1d(range(300), allowed)] = -np.inf

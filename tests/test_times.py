@@ -37,7 +37,7 @@ def times_of(cells, **options):
     ],
 )
 def test_date_spellings(read, first, second, hour):
-    expected = np.array(["2024-02-01", "2024-02-13"], "M8[h]") + hour
+    expected = np.array(["2024-02-01", "2024-02-13"], "M8[h]") + np.timedelta64(hour, "h")
     for step in (1, -1):
         cells = [first, second][::step]
         from_file = read('user,item,date\na,b,"{}"\nc,d,"{}"\n'.format(*cells)).timestamps

@@ -123,7 +123,7 @@ class _Learner(FixedEpochs[list[Part]]):
                 user_groups[group],
                 places[pool],
                 len(qi),
-                seeds[block],
+                int(seeds[block]),
                 model._sampler(self._pu, qi, len(self._qi)),
             )
             triples = sampling.draw_triples(liked.indptr, liked.indices, *draw)

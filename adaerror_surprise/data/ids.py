@@ -3,12 +3,12 @@
 import itertools
 import re
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..caching import cached_property
 from ..kernels import ordering
 from .columns import Locate, places_and_values
 from .values import SKIP_ADVICE

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,6 @@ import pandas as pd
 import scipy
 from surprise import Dataset, Trainset
 
-from ..caching import cached_property
 from ..checks import check_choice
 from ..kernels import ordering
 from . import frames, surprise_objects

@@ -76,7 +76,7 @@ def unpacked(header: Header, arrays: Arrays) -> Ratings:
 
 
 def _log(arrays: Arrays, prefix: str, users: IdMap, items: IdMap) -> Log:
-    columns = {
+    columns: dict[str, np.ndarray] = {
         name: arrays[prefix + name].astype(dtype, "C", "same_kind", copy=False)
         for name, dtype in _TYPES.items()
     }

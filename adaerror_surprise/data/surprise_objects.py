@@ -5,6 +5,7 @@ import gc
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,6 @@ import pandas as pd
 from surprise import Dataset, Reader, Trainset
 from surprise.dataset import DatasetAutoFolds
 
-from ..caching import cached_property
 from ..kernels import objects, ordering
 from .columns import Columns, row_number
 from .ids import IdMap, compact

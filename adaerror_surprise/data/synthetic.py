@@ -33,7 +33,7 @@ def synthetic_ratings(
     pairs = np.empty(0, np.int64)
     while len(pairs) < n_ratings:
         size = (n_ratings - len(pairs)) * 5 // 4 + n_ratings // 20 + 1
-        users = np.searchsorted(activity, np.sort(rng.random(size)) * activity[-1])
+        users: np.ndarray = np.searchsorted(activity, np.sort(rng.random(size)) * activity[-1])
         genres, draws = user_genres[users], rng.random(size)
         in_genre = edges[genres] + draws * np.diff(edges)[genres]
         draws = np.where(rng.random(size) < _SHARE_IN_GENRE, in_genre, draws * popularity[-1])

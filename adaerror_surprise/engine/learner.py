@@ -3,12 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 Record = dict[str, Any]  # One epoch's row of the history.
-Fitted = TypeVar("Fitted", covariant=True)
 
 
 class DivergenceError(FloatingPointError, ValueError):
@@ -31,7 +30,7 @@ class Stopping:
         return min(max(wanted, self.least_final), self.most_final)
 
 
-class Learner(ABC, Generic[Fitted]):
+class Learner[Fitted](ABC):
     """A search, which may hold rows out, precedes the final epochs."""
 
     CHANGING: tuple[str, ...] = ()  # The attributes that epochs change, which a checkpoint keeps.
@@ -62,11 +61,11 @@ class Learner(ABC, Generic[Fitted]):
     def fitted(self) -> Fitted:
         """Return what has been learned so far, sharing no array with the learner."""
 
-    def finish(self) -> None:
+    def finish(self) -> None:  # noqa: B027
         """Free what `fitted` does not need."""
 
 
-class FixedEpochs(Learner[Fitted]):
+class FixedEpochs[Fitted](Learner[Fitted]):
     """It runs a set number of final epochs, and has no search."""
 
     def __init__(self, n_epochs: int) -> None:

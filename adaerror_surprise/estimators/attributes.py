@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..checks import not_fitted
 from ..models import Factors, Part
@@ -10,8 +10,6 @@ from ..models.part import checked_field
 
 if TYPE_CHECKING:
     from .base import Estimator
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class UntilFitted:
@@ -46,7 +44,7 @@ class Fitted:
         self.__get__(estimator, type(estimator))  # The caller may still hold the array.
 
 
-def offered(job: str) -> Callable[[Method], Method]:
+def offered[Method: Callable[..., Any]](job: str) -> Callable[[Method], Method]:
     """Give a method only to the estimators that have the job in `_OFFERS`."""
 
     def decorate(method: Method) -> Method:

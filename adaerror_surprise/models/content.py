@@ -1,12 +1,12 @@
 """What features add to a top-N model's scores: likeness to a history, new items and new users."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from ..caching import cached_property
 from ..engine.tables import scaled
 from ..kernels.sparse import View, product, sparse_rows
 from .encoding import Encoded

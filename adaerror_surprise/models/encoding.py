@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from ..caching import cached_property
 from ..data.features.blocks import Block, blocks_of, entries_of, vectors_of
 from ..engine.tables import scaled
 from ..kernels.sparse import sparse_rows

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .. import kernels
 from ..scoring.scorers import FactorForm
 from .part import Part, Share, Signal, array
-
-Derived = TypeVar("Derived")
 
 
 @dataclass(eq=False)
@@ -42,7 +40,7 @@ class Factors(Signal):
     def factor_form(self) -> FactorForm:
         return FactorForm(self.pu, self.qi)
 
-    def derived(
+    def derived[Derived](
         self,
         name: str,
         side: int,

@@ -6,13 +6,13 @@ depend on the item are worked into those once, and a list costs one pass. Featur
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from .. import kernels
-from ..caching import cached_property
 from ..engine.tables import scaled
 from ..kernels import ordering
 from ..kernels.sparse import Term, View, column_at, sums_at

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy
 
-from ..caching import cached_property
 from .part import Part, array, inner, sparse
 
 _MOST_EXPONENT = 20.0  # Keeps a gate finite for inputs far from those that it was fitted on.

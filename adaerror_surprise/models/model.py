@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Protocol, Self, TypeVar
+from functools import cached_property
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from ..caching import Once, cached_property
+from ..caching import Once
 from ..data import UNKNOWN, Ratings
 from ..kernels import ordering
 from ..kernels.sparse import View
@@ -27,8 +28,6 @@ from .tables import Baskets, Neighbours, Sequence
 
 _HALF_TRUSTED = 5  # An item's count. Tuned, by the genres that neighbours share.
 _BELOW_ALL = np.float32(1e-7)
-
-SomePart = TypeVar("SomePart", bound=Part)
 
 
 class RemoteRows(SeenItems, Protocol):
@@ -67,10 +66,10 @@ class Model:
         self.mixture = self.find(Forecast) or self.find(Mixture)
         self.estimates_unknown = biases is None or biases.is_fitted
 
-    def find(self, kind: type[SomePart]) -> SomePart | None:
+    def find[SomePart: Part](self, kind: type[SomePart]) -> SomePart | None:
         return self._by_class.get(kind)
 
-    def __getitem__(self, kind: type[SomePart]) -> SomePart:
+    def __getitem__[SomePart: Part](self, kind: type[SomePart]) -> SomePart:
         if (part := self._by_class.get(kind)) is None:
             raise ValueError(f"This model has no {kind.__name__}.")
         return part

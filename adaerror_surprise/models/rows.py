@@ -1,8 +1,9 @@
 """A model's training rows, in the forms that its signals read."""
 
+from functools import cached_property
+
 import numpy as np
 
-from ..caching import cached_property
 from ..data import Ratings
 from ..kernels import ordering
 from ..kernels.sparse import View

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 import scipy
 
-from ..caching import cached_property
 from .part import Part, array, sparse
 
 _STAPLE_SHARE = 2e-4  # Tuned: of all that baskets hold.

@@ -131,7 +131,7 @@ def _is_indexed_by_item(series: pd.Series, items: IdMap) -> bool:
         return False
     in_index, in_values = ((items.codes(ids) >= 0).sum() for ids in (series.index, series))
     if role_of(series.name) == "rating" or in_index != in_values:
-        return role_of(series.name) == "rating" or in_index > in_values
+        return role_of(series.name) == "rating" or bool(in_index > in_values)
     if series.name is not None and series.index.name is None and in_index:
         raise ValueError(
             f"Both the index and the values of the Series {series.name!r} could be the items. "

@@ -48,8 +48,8 @@ def _table(shares: list[Share], ids: np.ndarray) -> pd.DataFrame:
     # A signal's part that belongs to no item is ranked like an item of its own.
     owners, rows = np.unique(np.where(items < 0, -1 - signals, items), return_inverse=True)
     amounts = np.concatenate([share.amounts for share in shares])
-    grid = np.bincount(rows * len(names) + signals, amounts, len(owners) * len(names))
-    grid = grid.reshape(len(owners), len(names))
+    cells = np.bincount(rows * len(names) + signals, amounts, len(owners) * len(names))
+    grid: np.ndarray = cells.reshape(len(owners), len(names))
     rows, signals = np.nonzero(grid if grid.any() else np.ones((1, 1)))
     order = np.lexsort((-grid[rows, signals], rows, -grid.sum(axis=1)[rows]))
     rows, signals = rows[order], signals[order]
