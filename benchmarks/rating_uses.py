@@ -7,7 +7,7 @@ import numpy as np
 from surprise import get_dataset_dir
 
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings
-from adaerror_surprise.baselines import BPMF, Popular
+from adaerror_surprise.baselines import BPMF, Popular, Trending
 from adaerror_surprise.metrics import evaluate, ndcg_at
 
 from .by_time import FILMS, cut_at, without_times
@@ -18,18 +18,21 @@ LIKED |= {"ml-latest-small": 4, "insteval": 4}
 SEEDS = range(3)
 
 
-def liked_ndcgs(name: str, train: Ratings, test: Ratings, **options: bool) -> list[float]:
+def liked_ndcgs(name: str, train: Ratings, test: Ratings, **options: bool) -> list:
     ndcg, liked = partial(ndcg_at, test=test, threshold=LIKED[name], **options), LIKED[name]
     ours = AdaErrorSVD(random_state=0).fit(train)
     peers = Popular(threshold=liked), AdaErrorTopN(threshold=liked, random_state=0)
-    return [ndcg(ours), ndcg(ours, by="rating"), *(ndcg(peer.fit(train)) for peer in peers)]
+    trend = "" if train.is_random_part else ndcg(Trending(threshold=liked).fit(train))
+    return [ndcg(ours), ndcg(ours, by="rating"), *(ndcg(peer.fit(train)) for peer in peers), trend]
 
 
 def lists(names: list[str]) -> None:
-    header("Data", "Split", "Default", '`by="rating"`', "Popularity", "`AdaErrorTopN(threshold=)`")
+    header(
+        "Data", "Split", "Default", '`by="rating"`', "Popularity", "`AdaErrorTopN`", "`Trending`"
+    )
     for name in names:
         scores = [liked_ndcgs(name, *split(load(name), seed), drop_unknown=True) for seed in SEEDS]
-        row(name, "Random", *np.mean(scores, axis=0))
+        row(name, "Random", *np.mean([own[:-1] for own in scores], axis=0), "")
         if name in FILMS:
             row(name, "The log's last tenth", *liked_ndcgs(name, *cut_at(load(name), 0.9)))
 

@@ -159,3 +159,19 @@ def test_rules_for_nobody_known_get_a_warning(model):
 def test_amounts_in_stock_and_stray_spaces_are_understood(model):
     for stock in (pd.Series([500, 900], ["150", "160"]), [" 150", "160 "]):
         assert set(dict(model.recommend(3, candidates=stock, include_seen=True))) == {150, 160}
+
+
+def test_ids_that_lost_their_leading_zeros_are_refused():
+    model = AdaErrorTopN(4).fit(logs.pairs().map("{:03}".format))
+    for rules in (
+        {"exclude": [500, 7]},
+        {"candidates": {"003": ["500", "7"]}},
+        {"exclude": {7: ["500"]}},
+        {"groups": {500: "a", 7: "a"}, "per_group": 1},
+    ):
+        with pytest.raises(ValueError, match="the id 7, which the model knows only with leading"):
+            model.recommend("003", **rules)
+    for job in (model.recommend_for, model.forget):
+        with pytest.raises(ValueError, match="leading zeros"):
+            job([500, 7])
+    assert len(model.recommend("003", candidates=[500, "007", 9_999], include_seen=True)) == 2

@@ -14,6 +14,7 @@ from surprise import SVD, BaselineOnly
 from .. import AdaErrorSVD, AdaErrorTopN, Ratings, synthetic_ratings
 from ..checks import check_count
 from ..data.summary import size_of
+from ..data.times import as_date
 from . import inputs
 from .output import emit
 
@@ -82,7 +83,7 @@ def _split(data: Ratings, options: Namespace) -> tuple[Ratings, Ratings, str]:
         return train, test, f"{len(test):,} pairs drawn at random, since no times tell them apart"
     train, test = next(TimeSplit(1, size, at=at).split_ratings(data))
     assert test.time_range is not None
-    first, last = (pd.Timestamp(t) if t.dtype.kind == "M" else t for t in test.time_range)
+    first, last = map(as_date, test.time_range)
     return train, test, f"the {len(test.log):,} events from {first} to {last}"
 
 
@@ -92,10 +93,13 @@ def _results(model: Any, train: Ratings, test: Ratings, n: int, threshold: Any) 
 
     are_known = test.is_among(train)
     targets = {"new items": False} if not are_known.all() else {}
-    rules: list[Any] = [Popular(), *([] if train.is_random_part else [Trending()])]
+    rules: list[Any] = [
+        kind(threshold=threshold)
+        for kind in (Popular, Trending)[: 1 if train.is_random_part else 2]
+    ]
     if are_known.mean() >= _FEWEST_REPEATS:
         targets["with repeats"] = True
-        rules.append(BuyAgain())
+        rules.append(BuyAgain(threshold=threshold))
     if is_rater := isinstance(model, AdaErrorSVD):
         rules.append(BaselineOnly(verbose=False))
     measures = [f"{name}@{n}" for name in ("ndcg", "recall", "coverage")]

@@ -132,5 +132,5 @@ class Path:
         """Put the network's outputs into the missing cells, and return their relative change."""
         filled = torch.where(missing, self.network.forward(self._inputs), self.targets)
         change = float((filled - self.targets).norm() / self.targets.norm().clamp(min=1e-30))
-        self.targets, self._inputs = filled, filled[:, self.network.features]
+        self.targets, self._inputs = filled, filled[:, self.network.features.tolist()]
         return change

@@ -69,6 +69,27 @@ class IdMap:
         # Missing values have the place -1, which picks the last code.
         return np.append(self._distinct_codes(distinct.tolist()), np.int32(UNKNOWN))[places]
 
+    @cached_property
+    def _padded(self) -> "IdMap":
+        """The ids with leading zeros, without them."""
+        texts = (
+            (raw for raw in self.ids.tolist() if isinstance(raw, str))
+            if self.ids.dtype == object
+            else ()
+        )
+        bare = dict.fromkeys(
+            text.lstrip("0") for text in texts if text[:1] == "0" and text.isdecimal()
+        )
+        return IdMap(np.array([text for text in bare if self.code(text) < 0], object))
+
+    def check_zeros(self, name: str, raw_ids: Any) -> None:
+        """Refuse ids that lost their leading zeros, since the others would match as if all did."""
+        if len(self._padded) and (lost := np.flatnonzero(self._padded.codes(raw_ids) >= 0)).size:
+            raise ValueError(
+                f"{name} has the id {list(raw_ids)[lost[0]]}, which the model knows only with "
+                "leading zeros. Read both ids as text, with dtype=str."
+            )
+
     def codes_of(self, other: "IdMap") -> np.ndarray:
         """Return the code of each of the other's ids, or UNKNOWN."""
         if other is self:

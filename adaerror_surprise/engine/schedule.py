@@ -139,7 +139,7 @@ def build_schedule(
     last_batch = np.zeros(shape[other], np.int32)
 
     def batch_column(column: int) -> None:
-        for edge, seed in zip(bounds[:, column], seeds[:, column], strict=True):
+        for edge, seed in zip(bounds[:, column], seeds[:, column].tolist(), strict=True):
             block = slice(*edge)
             ordering.fill_batches(
                 leads[block], others[block], positions[block], batch_sizes[block], last_batch, seed

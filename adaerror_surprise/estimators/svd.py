@@ -59,7 +59,7 @@ class AdaErrorSVD(Recommender, RatingSettings):
     lr_all, lr_bu, lr_bi, lr_pu, lr_qi : float, optional
         The first step, 2η, for a rating with a typical error. Later steps are smaller.
     reg_all, reg_bu, reg_bi, reg_pu, reg_qi : float, optional
-        The penalty μ per visit. By default it is learned, and differs from row to row.
+        The penalty μ per visit. By default it is learned, and differs for each user and item.
     random_state : int, RandomState or Generator, optional
         One seed gives the same bits for any `n_jobs`, on one instruction set.
     verbose : bool
@@ -69,7 +69,7 @@ class AdaErrorSVD(Recommender, RatingSettings):
         variance of the noise, and up to 200 times for a small `lr_all`. A smaller ε resists false
         ratings more, and fits clean ones less.
     priors : bool
-        False shrinks towards zero instead of z.
+        False shrinks towards zero, instead of towards what is typical given who rated what.
     baseline_start : bool
         Start from a fitted model of biases alone, not from zero.
     shuffle : bool

@@ -25,6 +25,7 @@ def ids_to_forget(given: Any, known: IdMap) -> np.ndarray:
     if pd.api.types.infer_dtype(ids) == "boolean" and type(known.ids.item(0)) is not bool:
         raise TypeError("Give the users' ids, not a mask.")
     if len(unknown := ids[known.codes(ids) < 0]):
+        known.check_zeros("The list of users", unknown)
         warnings.warn(
             f"{len(unknown):,} of the {len(ids):,} users to forget are not in the model, such as "
             f"{unknown.item(0)!r}.",

@@ -62,6 +62,8 @@ def history_of(model: Model, given: Any) -> tuple[History, np.ndarray]:
         values = np.full(len(ids), model.positives.typical if model.positives else 0.0)
     codes = np.array(list(map(data.items.code, ids)), np.int32)
     history = History(codes[known := codes >= 0], values[known])
+    if len(history.items) < len(ids):
+        data.items.check_zeros("The history", ids)
     # What follows a disliked item is nothing to suggest.
     is_liked = history.values >= data.mean if is_rated else model.entry_values(history.values) > 0
     if len(events) == len(ids):

@@ -126,6 +126,8 @@ class ItemFilter:
         self._coded = train.items, self._limits_among(train.items)
         for name, given in zip(("candidates", "exclude"), self._given, strict=True):
             items = given.items if isinstance(given, _ByUser) else given
+            if items is not None:
+                train.items.check_zeros(name, items)
             if items is not None and _are_all_unknown(items, train.items):
                 warnings.warn(
                     f"The model knows none of the items of {name}=. Its own are like "
@@ -133,6 +135,7 @@ class ItemFilter:
                     stacklevel=4,
                 )
         for own in filter(None, self._by_user):
+            train.users.check_zeros("A rule", own.users.ids)
             if _are_all_unknown(own.users.ids, train.users):
                 warnings.warn(
                     f"The model knows none of the users of a rule, such as "
@@ -187,6 +190,7 @@ def _codes(known: IdMap, ids: Any) -> np.ndarray:
 
 
 def _groups_among(known: IdMap, items: Any, numbers: np.ndarray) -> np.ndarray:
+    known.check_zeros("groups", items)
     codes, groups = known.codes(items), np.full(len(known) + 1, -1, np.int32)
     if codes.max(initial=UNKNOWN) < 0:
         raise ValueError(

@@ -125,4 +125,4 @@ def _fill(
             part[...] = (draws.random(part.shape, np.float32) - 0.5) * (deviation * 12**0.5) + mean
 
     parts = row_chunks(rows)
-    threads.each(fill, zip(parts, rng.integers(2**63, size=len(parts)), strict=True))
+    threads.each(fill, zip(parts, rng.integers(2**63, size=len(parts)).tolist(), strict=True))
