@@ -52,5 +52,6 @@ if __name__ == "__main__":
             subprocess.call([PYTHON, ROOT / "examples/reproduce/everything.py", *sys.argv[2:]])
         )
     if sys.argv[1:2] == ["test"]:
-        sys.exit(subprocess.call([PYTHON, "-m", "pytest", *sys.argv[2:]], cwd=ROOT))
+        two_at_once = ["--numprocesses=2", "--dist=loadfile"]
+        sys.exit(subprocess.call([PYTHON, "-m", "pytest", *two_at_once, *sys.argv[2:]], cwd=ROOT))
     sys.exit(subprocess.call([PYTHON, "-m", "adaerror_surprise", *sys.argv[1:]]))

@@ -179,7 +179,8 @@ def test_splits_and_measures_agree_with_plain_pandas(shop, include_seen):
     )
     assert scores["test_ndcg@10"][0] == pytest.approx(expected)
 
-    model = BuyAgain().fit(train) if include_seen else AdaErrorTopN(8, 2, random_state=0).fit(train)
+    model = BuyAgain() if include_seen else AdaErrorTopN(8, 2, signals=["factors", "trend"])
+    model.set_params(random_state=0).fit(train)
     lists = model.recommend_many(future["user"].unique(), include_seen=include_seen)
     expected = ndcg_in_pandas(
         lists.groupby("user")["item"].agg(list).get, past, future, include_seen

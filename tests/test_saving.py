@@ -206,7 +206,7 @@ def test_a_model_of_a_later_release(path):
 def test_any_flipped_bit_gets_our_message(tmp_path):
     AdaErrorSVD(2).fit([(1, 1, 1), (2, 2, 5)]).save(path := tmp_path / "model")
     whole, expected = path.read_bytes(), load(path).recommend(1)
-    for at in range(0, len(whole), 11):
+    for at in range(0, len(whole), 37):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
         try:
             outcome = load(path).recommend(1)

@@ -67,3 +67,10 @@ def test_a_serving_only_file_has_it(model, tmp_path):
     model.save(tmp_path / "model", serving_only=True, with_lists=False)
     pairs = [3, 4, "new"], [7, "new", 7]
     assert_array_equal(load(tmp_path / "model").predict_std(*pairs), model.predict_std(*pairs))
+
+
+def test_intervals_hold_without_biases(split):
+    users, items, truths = map(list, zip(*split[1], strict=True))
+    model = AdaErrorSVD(biased=False, random_state=0).fit(split[0])
+    sizes = np.abs(model.predict_many(users, items) - truths) / model.predict_std(users, items)
+    assert 0.86 < np.mean(sizes < 1.645) < 0.94

@@ -51,7 +51,7 @@ class WorkerRows:
             own = users[at] - self.data.first_users[home]
             lists.append(self.client.submit(_seen_by, self._groups[home], own, pure=False).result())
         counts, indices = map(np.concatenate, zip(*lists, strict=True))
-        return ItemSets(rows, np.append(0, counts).cumsum(dtype=np.int32), indices)
+        return ItemSets(rows, np.insert(counts, 0, 0).cumsum(dtype=np.int32), indices)
 
 
 def _on_shard(

@@ -9,7 +9,7 @@ from ...engine.sgd import Sgd
 
 
 class HeldOut(NamedTuple):
-    """All is in the schedule's order and numbering, and ratings are less their mean."""
+    """All is in the schedule's order and numbering, and with biases ratings are less their mean."""
 
     sgd: Sgd  # The held-out entries' accumulators are zero.
     entries: np.ndarray

@@ -26,10 +26,11 @@ def study_spread(held: HeldOut, data: Ratings, unit: float) -> np.ndarray:
         for n, codes in enumerate(held.codes)
     ]
     totals, typical = _totals(schedule.rows, counts, held.sgd.accumulators, shards)
-    centred = held.estimates.clip(*np.subtract(data.rating_scale, data.mean))
+    level = 0.0 if held.sgd.biased else data.mean
+    centred = (held.estimates - level).clip(*np.subtract(data.rating_scale, data.mean))
     own = (side[codes] for side, codes in zip(totals, held.codes, strict=True))
     features = spread_features(centred / unit, *own, typical_noise=typical)
-    squares = ((held.sgd.targets[held.entries] - centred) / unit) ** 2
+    squares = ((held.sgd.targets[held.entries] - level - centred) / unit) ** 2
     return _regression(*(np.concatenate(shards.gather(each)) for each in (features, squares)))
 
 
