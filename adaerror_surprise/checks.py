@@ -9,7 +9,7 @@ import numpy as np
 
 MOST_FACTORS = 10_000
 
-Seed = int | np.random.RandomState | np.random.Generator | None
+type Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 def check_count(name: str, value: Any, least: int = 0, most: float = math.inf) -> None:

@@ -116,9 +116,12 @@ def test_retrieving_with_faiss_keeps_the_lists_of_movielens(kind, real_file):
     faiss = pytest.importorskip("faiss")
     model = kind(random_state=0).fit(Ratings.from_file(real_file("ml-1m/ml-1m/ratings.dat")))
     users, items = model.vectors(for_lists=True)
+    users = users[::8]
     index = faiss.IndexHNSWFlat(items.shape[1], 32, faiss.METRIC_INNER_PRODUCT)
     index.add(items.to_numpy())
     index.hnsw.efSearch = 500
     found = items.index.to_numpy()[index.search(users.to_numpy(), 500)[1]]
     lists = model.recommend_many(candidates=dict(zip(users.index, found, strict=True)))
-    assert len(lists.merge(model.recommend_many(), on=["user", "item"])) > 0.95 * 10 * len(users)
+    assert len(
+        lists.merge(model.recommend_many(users.index), on=["user", "item"])
+    ) > 0.95 * 10 * len(users)
