@@ -47,11 +47,12 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["bench"]:
         sys.exit(subprocess.call([PYTHON, "-m", "benchmarks", *sys.argv[2:]], cwd=ROOT))
     if sys.argv[1:2] == ["reproduce"]:
-        subprocess.check_call([PYTHON, "-m", "pip", "install", "--quiet", "torch==2.13.0"])
+        subprocess.check_call([PYTHON, "-m", "pip", "install", "--quiet", "torch>=2.16"])
         sys.exit(
             subprocess.call([PYTHON, ROOT / "examples/reproduce/everything.py", *sys.argv[2:]])
         )
     if sys.argv[1:2] == ["test"]:
         two_at_once = ["--numprocesses=2", "--dist=loadfile"]
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # Or the two compete for every core.
         sys.exit(subprocess.call([PYTHON, "-m", "pytest", *two_at_once, *sys.argv[2:]], cwd=ROOT))
     sys.exit(subprocess.call([PYTHON, "-m", "adaerror_surprise", *sys.argv[1:]]))

@@ -32,7 +32,7 @@ print(time.perf_counter() - started)
 
 def rectools_python(folder: Path) -> Path:
     venv.create(folder, with_pip=True)
-    peers = ["rectools[torch]==0.19.0", "torch==2.13.0"]
+    peers = ["rectools[torch]==0.19.0", "torch"]
     subprocess.check_call([folder / "bin/pip", "install", "--quiet", *peers])
     return folder / "bin/python"
 
