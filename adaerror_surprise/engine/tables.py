@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from .. import kernels
-from ..kernels.sparse import View
+from ..kernels.sparse import SparseRows, View
 from ..threads import Threads
 
 _ROWS_PER_TASK, _ENTRIES_PER_TASK = 1024, 20_000
@@ -17,7 +17,7 @@ Summands = Callable[[slice], tuple[View, np.ndarray]]
 
 def largest_sums(
     indptr: np.ndarray, summands: Summands, item_scales: np.ndarray, most: int, threads: Threads
-) -> "scipy.sparse.csr_array":
+) -> SparseRows:
     """Return the table whose row n adds up the histories indptr[n]:indptr[n + 1].
 
     `summands` gives a run of those histories, with a scale for each. A row leaves out its own item,
@@ -45,17 +45,13 @@ def largest_sums(
     return table_of(values, items, lengths)
 
 
-def table_of(
-    values: np.ndarray, items: np.ndarray, lengths: np.ndarray
-) -> "scipy.sparse.csr_array":
+def table_of(values: np.ndarray, items: np.ndarray, lengths: np.ndarray) -> SparseRows:
     indptr = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=indptr[1:])
     return scipy.sparse.csr_array((values, items, indptr), (len(lengths), len(lengths)))
 
 
-def scaled(
-    table: "scipy.sparse.csr_array", rows: np.ndarray | None, columns: np.ndarray | None
-) -> "scipy.sparse.csr_array":
+def scaled(table: SparseRows, rows: np.ndarray | None, columns: np.ndarray | None) -> SparseRows:
     """Multiply the table's rows and columns, in place."""
     if rows is not None:
         table.data *= np.repeat(rows.astype(np.float32), np.diff(table.indptr))
@@ -64,9 +60,7 @@ def scaled(
     return table
 
 
-def trimmed(
-    table: "scipy.sparse.csr_array", most: int, threads: Threads
-) -> "scipy.sparse.csr_array":
+def trimmed(table: SparseRows, most: int, threads: Threads) -> SparseRows:
     """Return each row's `most` largest entries."""
     rows, ones = View.of(table.indptr, table.indices, table.data), np.ones(table.shape[0], "f4")
     each = np.arange(len(ones) + 1, dtype=np.int32)
@@ -83,7 +77,7 @@ class Head:
         self.places = np.full(len(counts), -1, np.int32)  # By code.
         self.places[self.items] = np.arange(n_kept)
 
-    def by_code(self, table: "scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
+    def by_code(self, table: SparseRows) -> SparseRows:
         """Return a table of these items as one of all items."""
         lengths = np.zeros(len(self.places), np.int32)
         lengths[self.items] = np.diff(table.indptr)

@@ -10,6 +10,9 @@ from .. import kernels
 
 _FAINTEST = 0.01  # As in views.pxi.
 
+# An alias is worked out only on demand, and scipy.sparse is slow to import.
+type SparseRows = scipy.sparse.csr_array
+
 
 class View(NamedTuple):
     """Histories, of which row n is items[first[n]:stop[n]].
@@ -75,7 +78,7 @@ class Term(NamedTuple):
 
     view: View
     scales: np.ndarray
-    table: "scipy.sparse.csr_array"
+    table: SparseRows
 
     def typical_cost(self) -> float:
         """Return about how many entries of the table a history reads."""
@@ -96,24 +99,24 @@ def sums_at(
     return out
 
 
-def column_at(table: "scipy.sparse.csr_array", rows: np.ndarray, column: int) -> np.ndarray:
+def column_at(table: SparseRows, rows: np.ndarray, column: int) -> np.ndarray:
     """Return table[rows, column], without SciPy's cost for each call."""
     out = np.empty(len(rows), np.float32)
     kernels.vectorised.column_at(table.indptr, table.indices, table.data, rows, column, out)
     return out
 
 
-def sparse_rows(values: Any, cells: Any, shape: tuple[int, int]) -> "scipy.sparse.csr_array":
+def sparse_rows(values: Any, cells: Any, shape: tuple[int, int]) -> SparseRows:
     """`cells` is the rows and the columns. Repeated cells add up."""
     rows, columns = cells
     return scipy.sparse.csr_array((np.full(len(rows), values, np.float32), (rows, columns)), shape)
 
 
-def csr_arrays(matrix: "scipy.sparse.csr_array") -> tuple[np.ndarray, ...]:
+def csr_arrays(matrix: SparseRows) -> tuple[np.ndarray, ...]:
     return matrix.indptr, matrix.indices, matrix.data
 
 
-def product(left: "scipy.sparse.csr_array", right: "scipy.sparse.csr_array") -> np.ndarray:
+def product(left: SparseRows, right: SparseRows) -> np.ndarray:
     if left.shape[1] != right.shape[0]:
         raise ValueError(f"Matrices of shapes {left.shape} and {right.shape} have no product.")
     out = np.zeros((left.shape[0], right.shape[1]), np.float32)

@@ -11,7 +11,7 @@ import scipy
 
 from ..data.features.blocks import Block, blocks_of, entries_of, vectors_of
 from ..engine.tables import scaled
-from ..kernels.sparse import sparse_rows
+from ..kernels.sparse import SparseRows, sparse_rows
 from .part import Part, array
 
 _MOST_AXES, _AXES_SAMPLES = 256, 20_000  # Longer vectors are cut to their leading axes.
@@ -20,7 +20,7 @@ _MOST_AXES, _AXES_SAMPLES = 256, 20_000  # Longer vectors are cut to their leadi
 class Encoded(NamedTuple):
     """Rows of features. Tags are all that is not a vector: also labels, words and bins."""
 
-    tags: "scipy.sparse.csr_array"
+    tags: SparseRows
     vectors: np.ndarray
 
     @property
@@ -34,7 +34,7 @@ class Encoded(NamedTuple):
         tags = scipy.sparse.vstack([self.tags, other.tags], "csr")
         return Encoded(tags, np.vstack([self.vectors, other.vectors]))
 
-    def summed(self, weights: "scipy.sparse.csr_array") -> "Encoded":
+    def summed(self, weights: SparseRows) -> "Encoded":
         """Return a weighted sum of these rows for each row of weights."""
         return Encoded(weights @ self.tags, weights @ self.vectors)
 
@@ -122,7 +122,7 @@ class Encoding(Part):
         cells, shape = (rows[is_known], places[is_known]), (len(frame), len(self.keys))
         return self._finished(sparse_rows(values[is_known], cells, shape), _vectors(blocks, frame))
 
-    def _finished(self, tags: "scipy.sparse.csr_array", vectors: np.ndarray) -> Encoded:
+    def _finished(self, tags: SparseRows, vectors: np.ndarray) -> Encoded:
         """Give each block of each row a length of 1, or for vectors about that."""
         tags.data = np.minimum(tags.data, 1) * self.rarities.take(tags.indices)
         blocks = np.repeat(np.arange(tags.shape[0]) << 32, np.diff(tags.indptr))

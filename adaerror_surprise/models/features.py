@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
-import scipy
 
+from ..kernels.sparse import SparseRows
 from .encoding import Encoded, Encoding
 from .part import Part, array, inner, sparse
 
@@ -17,7 +17,7 @@ class Features(Part):
     SIDE: ClassVar[int]  # 0 is the users, and 1 the items.
 
     encoding: Encoding
-    tags: "scipy.sparse.csr_array"
+    tags: SparseRows
     vectors: np.ndarray
 
     @property
@@ -33,7 +33,7 @@ class UserFeatures(Features):
     SIDE = 0
 
     encoding: Encoding = inner(Encoding)
-    tags: "scipy.sparse.csr_array" = sparse("users", "user tags")
+    tags: SparseRows = sparse("users", "user tags")
     vectors: np.ndarray = array(np.float32, "users", "user axes")
 
 
@@ -42,7 +42,7 @@ class ItemFeatures(Features):
     SIDE = 1
 
     encoding: Encoding = inner(Encoding)
-    tags: "scipy.sparse.csr_array" = sparse("items", "item tags")
+    tags: SparseRows = sparse("items", "item tags")
     vectors: np.ndarray = array(np.float32, "items", "item axes")
 
 

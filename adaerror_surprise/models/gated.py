@@ -15,7 +15,7 @@ import scipy
 from .. import kernels
 from ..engine.tables import scaled
 from ..kernels import ordering
-from ..kernels.sparse import Term, View, column_at, sums_at
+from ..kernels.sparse import SparseRows, Term, View, column_at, sums_at
 from ..scoring.scorers import FactorForm
 from .content import ContentSide
 from .factors import Factors
@@ -72,7 +72,7 @@ class ItemSide:
         ]
 
     @cached_property
-    def identity(self) -> "scipy.sparse.csr_array":
+    def identity(self) -> SparseRows:
         return scipy.sparse.eye_array(self.n_items, dtype=np.float32, format="csr")
 
     def user_factors(self, query: Query) -> np.ndarray:
@@ -193,8 +193,6 @@ class GatedBlend:
         return GatedBlend(self.items, lambda _: query, self.is_graded, None, self.with_seen)
 
 
-def _merged(
-    tables: list["scipy.sparse.csr_array"], weights: np.ndarray, item_gates: np.ndarray
-) -> "scipy.sparse.csr_array":
+def _merged(tables: list[SparseRows], weights: np.ndarray, item_gates: np.ndarray) -> SparseRows:
     first, *others = (table * np.float32(w) for table, w in zip(tables, weights, strict=True))
     return scaled(sum(others, first), None, item_gates)

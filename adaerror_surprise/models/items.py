@@ -9,7 +9,7 @@ import scipy
 
 from .. import kernels
 from ..data import Ratings
-from ..kernels.sparse import column_at, csr_arrays, product, sparse_rows
+from ..kernels.sparse import SparseRows, column_at, csr_arrays, product, sparse_rows
 from .part import History, Share, Signal, array, pairs_from_rows, sparse
 
 
@@ -36,7 +36,7 @@ class Repeats(Signal):
     NAME = "repeats"
     holds_rows = True
 
-    habits: "scipy.sparse.csr_array" = sparse("users", "items")
+    habits: SparseRows = sparse("users", "items")
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         return self.habits[users].toarray()
@@ -58,7 +58,7 @@ class _ItemWeights(Signal):
 
     holds_rows = True
 
-    liked: "scipy.sparse.csr_array" = sparse("users", "items")
+    liked: SparseRows = sparse("users", "items")
 
     @abstractmethod
     def scores(self, users: np.ndarray) -> np.ndarray: ...
@@ -91,7 +91,7 @@ class DenseItemWeights(_ItemWeights):
 
 @dataclass(eq=False)
 class SparseItemWeights(_ItemWeights):
-    weights: "scipy.sparse.csr_array" = sparse("items", "items")
+    weights: SparseRows = sparse("items", "items")
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         return product(self.liked[users], self.weights)
@@ -108,7 +108,7 @@ class ItemNeighbours(Signal):
     holds_rows = True
 
     similarities: np.ndarray = array(np.float32, "items", "items")
-    deviations: "scipy.sparse.csr_array" = sparse("users", "items")  # The first of ties wins.
+    deviations: SparseRows = sparse("users", "items")  # The first of ties wins.
     unit: float = array(np.float64)  # Of the deviations.
     k: int = array(np.int64)
 
@@ -122,18 +122,18 @@ class ItemNeighbours(Signal):
         return self.unit * means.astype(float)
 
 
-def _one_row(items: np.ndarray, values: np.ndarray | int, n_items: int) -> "scipy.sparse.csr_array":
+def _one_row(items: np.ndarray, values: np.ndarray | int, n_items: int) -> SparseRows:
     return sparse_rows(values, (0 * items, items), (1, n_items))
 
 
-def liked_matrix(data: Ratings, likes: np.ndarray) -> "scipy.sparse.csr_array":
+def liked_matrix(data: Ratings, likes: np.ndarray) -> SparseRows:
     """Return the 0/1 matrix of the marked rows."""
     liked = sparse_rows(1, (data.user_codes[likes], data.item_codes[likes]), data.shape)
     liked.data[:] = 1
     return liked
 
 
-def mean_matrix(data: Ratings, values: np.ndarray) -> "scipy.sparse.csr_array":
+def mean_matrix(data: Ratings, values: np.ndarray) -> SparseRows:
     """A repeated pair gets its mean."""
     pairs = data.user_codes, data.item_codes
     matrix = sparse_rows(values, pairs, data.shape)
@@ -144,7 +144,7 @@ def mean_matrix(data: Ratings, values: np.ndarray) -> "scipy.sparse.csr_array":
 
 def deviation_matrix(
     data: Ratings, baseline: Signal, unit: float, lowest_first: bool
-) -> "scipy.sparse.csr_array":
+) -> SparseRows:
     baselines = baseline.pair_scores(data.user_codes, data.item_codes)
     matrix = mean_matrix(data, (data.values - baselines) / unit)
     if not lowest_first:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import scipy
 
+from ..kernels.sparse import SparseRows
 from .part import Part, array, inner, sparse
 
 _MOST_EXPONENT = 20.0  # Keeps a gate finite for inputs far from those that it was fitted on.
@@ -140,6 +140,6 @@ class KeptScores(Part):
     """What each user's history adds to their best unseen items, in a model that has no rows."""
 
     n_positives: np.ndarray = array(np.int32, "users")
-    scores: "scipy.sparse.csr_array" = sparse("users", "items")
+    scores: SparseRows = sparse("users", "items")
     # A history also lowers items, so those scores hold a lift over all others. Offsets undo it.
     lifts: np.ndarray = array(np.float32, "users")

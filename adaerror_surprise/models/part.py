@@ -13,6 +13,7 @@ import scipy
 
 from ..chunks import chunks
 from ..kernels import picking
+from ..kernels.sparse import SparseRows
 from ..scoring.scorers import FactorForm
 
 Arrays = dict[str, np.ndarray]
@@ -235,7 +236,7 @@ def checked_field(name: str, given: Any, form: Form, sizes: Sizes) -> Any:
     return _checked_matrix(_csr_arrays(matrix, name), name, shape)
 
 
-def _csr_arrays(matrix: "scipy.sparse.csr_array", key: str) -> Arrays:
+def _csr_arrays(matrix: SparseRows, key: str) -> Arrays:
     arrays = {f"{key}.{name}": getattr(matrix, name) for name in ("data", "indices", "indptr")}
     return arrays | {f"{key}.width": np.asarray(matrix.shape[1])}
 
@@ -257,7 +258,7 @@ def checked_array(name: str, given: Any, form: Form, sizes: Sizes) -> Any:
     return typed if typed.ndim else typed.item()
 
 
-def _checked_matrix(arrays: Arrays, key: str, shape: list[int]) -> "scipy.sparse.csr_array":
+def _checked_matrix(arrays: Arrays, key: str, shape: list[int]) -> SparseRows:
     data, indices, indptr = (
         arrays[f"{key}.{name}"].astype(dtype, "C", "same_kind", copy=False)
         for name, dtype in (("data", np.float32), ("indices", np.int32), ("indptr", np.int32))

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
+from ..kernels.sparse import SparseRows
 from .part import Part, array, sparse
 
 _STAPLE_SHARE = 2e-4  # Tuned: of all that baskets hold.
@@ -18,11 +19,11 @@ class Tables(Part, ABC):
     DECAYS: ClassVar[tuple[float, ...]]
 
     @abstractmethod
-    def tables(self) -> list["scipy.sparse.csr_array"]:
+    def tables(self) -> list[SparseRows]:
         """Row i of each holds what having the item i says for other items."""
 
     @abstractmethod
-    def lead(self) -> tuple[float, "scipy.sparse.csr_array"]:
+    def lead(self) -> tuple[float, SparseRows]:
         """Return the decay and the table that best stand for all, before any weights are known."""
 
 
@@ -32,14 +33,14 @@ class Neighbours(Tables):
 
     DECAYS = (1.0, 0.8)
 
-    sharp: "scipy.sparse.csr_array" = sparse("items", "items")
-    smooth: "scipy.sparse.csr_array" = sparse("items", "items")
+    sharp: SparseRows = sparse("items", "items")
+    smooth: SparseRows = sparse("items", "items")
     n_fitted: int = array(np.int64)  # The positives that it was fitted on.
 
-    def tables(self) -> list["scipy.sparse.csr_array"]:
+    def tables(self) -> list[SparseRows]:
         return [self.sharp, self.smooth]
 
-    def lead(self) -> tuple[float, "scipy.sparse.csr_array"]:
+    def lead(self) -> tuple[float, SparseRows]:
         return 1.0, self.smooth
 
 
@@ -49,15 +50,15 @@ class Sequence(Tables):
 
     DECAYS = (0.0, 0.6, 0.93)
 
-    near: "scipy.sparse.csr_array" = sparse("items", "items")
-    far: "scipy.sparse.csr_array" = sparse("items", "items")
-    before: "scipy.sparse.csr_array" = sparse("items", "items")
+    near: SparseRows = sparse("items", "items")
+    far: SparseRows = sparse("items", "items")
+    before: SparseRows = sparse("items", "items")
     n_fitted: int = array(np.int64)  # The events that it was fitted on.
 
-    def tables(self) -> list["scipy.sparse.csr_array"]:
+    def tables(self) -> list[SparseRows]:
         return [self.far, _roots(self.far), self.near, self.before]
 
-    def lead(self) -> tuple[float, "scipy.sparse.csr_array"]:
+    def lead(self) -> tuple[float, SparseRows]:
         return 0.6, self.far
 
 
@@ -67,14 +68,14 @@ class Baskets(Tables):
 
     DECAYS = (1.0,)
 
-    together: "scipy.sparse.csr_array" = sparse("items", "items")
+    together: SparseRows = sparse("items", "items")
     counts: np.ndarray = array(np.float32, "items")  # Of each item's baskets.
     n_fitted: int = array(np.int64)  # The events that it was fitted on.
 
-    def tables(self) -> list["scipy.sparse.csr_array"]:
+    def tables(self) -> list[SparseRows]:
         return [self.together, _roots(self.together)]
 
-    def lead(self) -> tuple[float, "scipy.sparse.csr_array"]:
+    def lead(self) -> tuple[float, SparseRows]:
         return 1.0, self.together
 
     @cached_property
@@ -87,6 +88,6 @@ class Baskets(Tables):
         return np.column_stack([timed, np.log1p(self.counts) - timed[:, 0], self.commonness])
 
 
-def _roots(table: "scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
+def _roots(table: SparseRows) -> SparseRows:
     """They let several weak leads count for more than one strong lead."""
     return scipy.sparse.csr_array((np.sqrt(table.data), table.indices, table.indptr), table.shape)

@@ -5,13 +5,12 @@ neighbours, so that an item costs the same in any catalogue.
 """
 
 import numpy as np
-import scipy
 
 from ... import kernels
 from ...chunks import chunks
 from ...engine.tables import Head, largest_sums, scaled, table_of, trimmed
 from ...kernels import ordering
-from ...kernels.sparse import View
+from ...kernels.sparse import SparseRows, View
 from ...models import Neighbours
 from ...threads import Threads
 from . import constants
@@ -75,8 +74,8 @@ def short_histories(
 
 
 def _regressions(
-    gram: "scipy.sparse.csr_array", diagonals: np.ndarray, n_neighbours: int, threads: Threads
-) -> list["scipy.sparse.csr_array"]:
+    gram: SparseRows, diagonals: np.ndarray, n_neighbours: int, threads: Threads
+) -> list[SparseRows]:
     """Return, for each diagonal, the weights from each item (a row) to those that it predicts."""
     diagonals, n_items = diagonals.astype(np.float32), gram.shape[0]
     neighbours = np.zeros((n_items, min(n_neighbours, n_items)), np.int32)

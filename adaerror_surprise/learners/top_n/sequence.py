@@ -1,11 +1,10 @@
 """The sequence part: how often each item closely follows each other one."""
 
 import numpy as np
-import scipy
 
 from ...engine.tables import Head, largest_sums, scaled
 from ...kernels import ordering
-from ...kernels.sparse import View
+from ...kernels.sparse import SparseRows, View
 from ...models import Sequence
 from ...threads import Threads
 from . import constants
@@ -26,7 +25,7 @@ def fit_sequence(histories: View, n_items: int, threads: Threads) -> Sequence:
 
 def _preceding(
     users: np.ndarray, items: np.ndarray, head: Head, decays: tuple[float, ...], threads: Threads
-) -> list["scipy.sparse.csr_array"]:
+) -> list[SparseRows]:
     """For each decay, the share of an item's events that had each other item shortly before."""
     lengths = ordering.count_by(users, users[-1] + 1)
     firsts = (np.cumsum(lengths) - lengths).astype(np.int32)
@@ -34,7 +33,7 @@ def _preceding(
     earlier = View(firsts.take(users.take(places)), places, items)
     rarities, shares = head.counts**-constants.FOLLOWING_POWER, 1 / (head.counts + constants.DOUBT)
 
-    def table(decay: float) -> "scipy.sparse.csr_array":
+    def table(decay: float) -> SparseRows:
         def of_events(run: slice) -> tuple[View, np.ndarray]:
             return earlier.take(run)._replace(decay=decay), np.ones(run.stop - run.start, "f4")
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from ... import kernels
 from ...chunks import chunks
-from ...kernels.sparse import Term, View, sums_at
+from ...kernels.sparse import SparseRows, Term, View, sums_at
 from ...models import Factors, ImplicitFoldIn, ItemFeatures, Model
 from ...models.gated import Query
 from ...models.mixture import is_known
@@ -142,5 +141,5 @@ class Sources:
         return terms
 
 
-def _term(query: Query, decay: float, table: "scipy.sparse.csr_array") -> Term:
+def _term(query: Query, decay: float, table: SparseRows) -> Term:
     return Term(query.view(decay), np.ones(len(query.pu), np.float32), table)
