@@ -12,6 +12,7 @@ _NEEDED_BY = {
         "cold_start/network.py",
         "cold_start/path.py",
     ],
+    "cupy": ["engine/cuda.py", "kernels/cuda.py"],
     "matplotlib": ["plots.py"],
     "distributed": ["cluster"],
 }

@@ -13,6 +13,8 @@ def chunks(count: int, size: int = _ENTRIES) -> list[slice]:
 
 def row_chunks(rows: np.ndarray) -> list[slice]:
     """Runs of rows that are small enough to stay in cache through several operations."""
+    if not isinstance(rows, np.ndarray):  # A GPU is best given all at once.
+        return [slice(0, len(rows))]
     return chunks(len(rows), max(_CACHED_VALUES // max(rows[:1].size, 1), 1))
 
 

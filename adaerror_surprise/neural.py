@@ -11,7 +11,7 @@ try:
 except ImportError as error:
     raise ImportError("This model needs PyTorch: install the `neural` extra.") from error
 
-__all__ = ["dense_layers", "generator_for", "torch", "torch_threads"]
+__all__ = ["dense_layers", "generator_for", "torch", "torch_device", "torch_threads"]
 
 
 @contextlib.contextmanager
@@ -30,8 +30,21 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(n_threads)
 
 
-def generator_for(rng: np.random.Generator) -> torch.Generator:
-    return torch.Generator().manual_seed(int(rng.integers(2**63)))
+def torch_device(name: str, n_values: int) -> torch.device:
+    """Refuse a GPU that is not there, or that has no room for so many floats."""
+    if name != "cpu":
+        if not torch.cuda.is_available():
+            raise OSError("device='cuda' needs an NVIDIA GPU, and a PyTorch that was built for it.")
+        if 4 * n_values > (free := torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()):
+            raise MemoryError(
+                f"This fit needs about {4 * n_values / 1e9:,.1f} GB on the GPU, which has "
+                f"{free / 1e9:,.1f} GB free. Give device='cpu'."
+            )
+    return torch.device(name)
+
+
+def generator_for(rng: np.random.Generator, device: torch.device | None = None) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 
 
 def dense_layers(
@@ -41,6 +54,7 @@ def dense_layers(
 
     def uniform(n_inputs: int, *shape: int) -> torch.Tensor:
         limit = n_inputs**-0.5
-        return torch.empty(shape).uniform_(-limit, limit, generator=generator).requires_grad_()
+        values = torch.empty(shape, device=generator.device)
+        return values.uniform_(-limit, limit, generator=generator).requires_grad_()
 
     return [(uniform(n, n, m), uniform(n, m)) for n, m in itertools.pairwise(sizes)]

@@ -108,6 +108,7 @@ class AdaErrorRegressor(RegressorMixin, _Adapter, RatingSettings):
     time_col: Hashable = None
     item_features: Any = None
     user_features: Any = None
+    device: str = "cpu"
 
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
@@ -137,6 +138,7 @@ class AdaErrorRanker(_Adapter, TopNSettings):
     time_col: Hashable = None
     item_features: Any = None
     user_features: Any = None
+    device: str = "cpu"
     measure: str = "ndcg@10"
     include_seen: bool | None = None
 

@@ -2,6 +2,15 @@
 
 import numpy as np
 
+from adaerror_surprise.scoring.limits import ItemSets
+
+
+def sets_of(marks, rows):
+    """Every item is named twice, in no order."""
+    lists = [np.random.default_rng(0).permutation(np.flatnonzero(m).repeat(2)) for m in marks]
+    indptr = np.cumsum([0, *map(len, lists)], dtype=np.int32)
+    return ItemSets(rows, indptr, np.concatenate(lists).astype(np.int32))
+
 
 def visiting_order(schedule, shifts):
     for shift in shifts:

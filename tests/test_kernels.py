@@ -14,6 +14,7 @@ from adaerror_surprise import kernels
 from adaerror_surprise.engine import schedule as schedule_module
 from adaerror_surprise.engine import sgd as sgd_module
 from adaerror_surprise.engine.adjacency import Adjacency
+from adaerror_surprise.engine.device import CPU
 from adaerror_surprise.engine.schedule import build_schedule
 from adaerror_surprise.engine.sgd import Sgd, Side, Step
 from adaerror_surprise.kernels import picking
@@ -31,15 +32,15 @@ STEPS = [
 ]
 
 
-def random_schedule(shape, n_entries, rng):
+def random_schedule(shape, n_entries, rng, device=CPU):
     # Squaring makes some rows far busier than others, and repeats some pairs.
     users, items = ((rng.random(n_entries) ** 2 * n).astype(np.int32) for n in shape)
-    return users, items, build_schedule(users, items, shape, rng, Threads(2))
+    return users, items, build_schedule(users, items, shape, rng, Threads(2), device=device)
 
 
-def random_problem(n_factors, full, shape=(60, 45), n_entries=700):
+def random_problem(n_factors, full, shape=(60, 45), n_entries=700, device=CPU):
     rng = np.random.default_rng(0)
-    *_, schedule = random_schedule(shape, n_entries, rng)
+    *_, schedule = random_schedule(shape, n_entries, rng, device)
     users, items = (Side(n, n_factors) for n in shape)
     sgd = Sgd(schedule, users, items, rng.standard_normal(n_entries, np.float32), biased=full)
     for side in sgd.sides:

@@ -10,6 +10,7 @@ import pandas as pd
 import polars
 import pytest
 from numpy.testing import assert_array_equal
+from oracles import sets_of
 
 from adaerror_surprise import AdaErrorSVD, AdaErrorTopN, Ratings
 from adaerror_surprise.scoring.limits import ItemSets, Limits, select_best
@@ -26,13 +27,6 @@ def greedy(ranked, n, groups, per_group):
         if group < 0 or counts[group] <= per_group:
             taken.append(item)
     return taken[:n]
-
-
-def sets_of(marks, rows):
-    """Every item is named twice, in no order."""
-    lists = [np.random.default_rng(0).permutation(np.flatnonzero(m).repeat(2)) for m in marks]
-    indptr = np.cumsum([0, *map(len, lists)], dtype=np.int32)
-    return ItemSets(rows, indptr, np.concatenate(lists).astype(np.int32))
 
 
 @pytest.mark.parametrize("n_groups", [0, 3, 90])

@@ -1,6 +1,7 @@
 """BiVAECF's networks and epochs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ..engine.learner import FixedEpochs, Record
 from ..models import Factors, Part
-from ..neural import dense_layers, generator_for, torch
+from ..neural import dense_layers, generator_for, torch, torch_device
 
 _TINY = 1e-10
 _ANNEALED_SHARE = 0.5
@@ -23,6 +24,7 @@ class Settings(Protocol):
     likelihood: str
     kl_weight: float
     anneal: bool
+    device: str
 
 
 class _Encoder:
@@ -33,7 +35,7 @@ class _Encoder:
         weights = [part for layer in self._layers for part in layer]
         self.optimizer = torch.optim.Adam(weights, model.lr_all, fused=True)
         self.batches = [
-            _Batch(liked, first, model.batch_size)
+            _Batch(liked, first, model.batch_size, generator.device)
             for first in range(0, liked.shape[0], model.batch_size)
         ]
 
@@ -47,20 +49,21 @@ class _Encoder:
         return means, spreads.sigmoid()
 
     def draw(self, means: torch.Tensor, deviations: torch.Tensor) -> torch.Tensor:
-        return means + deviations * torch.randn(means.shape, generator=self._generator)
+        noise = torch.randn(means.shape, generator=self._generator, device=means.device)
+        return means + deviations * noise
 
 
 class _Batch:
     """Some rows of the 0/1 matrix, as lists by row and by column."""
 
-    def __init__(self, liked: csr_array, first: int, size: int) -> None:
+    def __init__(self, liked: csr_array, first: int, size: int, device: torch.device) -> None:
+        put = partial(torch.as_tensor, device=device)
         self.rows = slice(first, first + size)
         part = liked[self.rows]
         self.by_row, self.by_column = (
-            (torch.from_numpy(form.indices), torch.from_numpy(form.indptr[:-1]))
-            for form in (part, part.tocsc())
+            (put(form.indices), put(form.indptr[:-1])) for form in (part, part.tocsc())
         )
-        self.cells = torch.from_numpy(np.ravel_multi_index(part.nonzero(), part.shape))
+        self.cells = put(np.ravel_multi_index(part.nonzero(), part.shape))
 
 
 class _SumRows(torch.autograd.Function):
@@ -86,7 +89,7 @@ def cell_losses(
     """Return minus the log-likelihood of a 0/1 matrix with ones in `cells`, and its slopes."""
     if likelihood == "bernoulli":
         loss = torch.nn.functional.softplus(logits).sum() - logits.take(cells).sum()
-        return loss, logits.sigmoid().put_(cells, -torch.ones(len(cells)), accumulate=True)
+        return loss, logits.sigmoid().put_(cells, -logits.new_ones(len(cells)), accumulate=True)
     means = logits.sigmoid()
     ones = means.take(cells)
     if likelihood == "poisson":
@@ -96,17 +99,26 @@ def cell_losses(
     return errors.square().sum(), 2 * errors * means * (1 - means)
 
 
+def _size(model: Settings, liked: csr_array) -> int:
+    """Count the weights with their slopes and moments, a batch's cells, and all the indices."""
+    (n_users, n_items), hidden = liked.shape, max(model.hidden_layer_sizes, default=model.n_factors)
+    per_row = 4 * hidden + 6 * min(model.batch_size, max(liked.shape))
+    return per_row * (n_users + n_items) + 8 * liked.nnz + 2 * n_users * n_items // model.batch_size
+
+
 class BivaeLearner(FixedEpochs[list[Part]]):
     """Side 0 is the users, and side 1 the items."""
 
     def __init__(self, model: Settings, liked: csr_array, rng: np.random.Generator) -> None:
         super().__init__(model.n_epochs)
-        self._model, generator, k = model, generator_for(rng), model.n_factors
-        shape = liked.shape
+        self._model, shape, k = model, liked.shape, model.n_factors
+        generator = generator_for(rng, device := torch_device(model.device, _size(model, liked)))
         self._encoders = [_Encoder(side, model, generator) for side in (liked, liked.T.tocsr())]
         self._draws = [
-            torch.empty(shape[0], k).uniform_(-(k**-0.5), k**-0.5, generator=generator),
-            0.01 * torch.randn(shape[1], k, generator=generator),
+            torch.empty(shape[0], k, device=device).uniform_(
+                -(k**-0.5), k**-0.5, generator=generator
+            ),
+            0.01 * torch.randn(shape[1], k, generator=generator, device=device),
         ]
 
     def final_epoch(self, share_done: float) -> Record:
@@ -133,7 +145,7 @@ class BivaeLearner(FixedEpochs[list[Part]]):
     def fitted(self) -> list[Part]:
         with torch.no_grad():
             pu, qi = (
-                torch.cat([encoder.encode(batch)[0] for batch in encoder.batches]).numpy()
+                torch.cat([encoder.encode(batch)[0] for batch in encoder.batches]).numpy(force=True)
                 for encoder in self._encoders
             )
         return [Factors(pu, qi)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from ..checks import check_sizes
+from ..engine.backends import DEVICES
 from ..estimators.attributes import Fitted
 from ..learners.fit import Fit
 from ..models import Factors
@@ -32,6 +33,8 @@ class BiVAECF(RankingMethod, WithEpochs):
     anneal : bool
         Lower the step towards zero over the second half of the epochs. Cornac does not, and at a
         constant step the quality swings widely from one epoch to the next.
+    device : {"cpu", "cuda"}
+        Where PyTorch trains it. On a GPU one seed may not give the same bits.
     """
 
     _OFFERS = ("neighbours",)
@@ -47,6 +50,7 @@ class BiVAECF(RankingMethod, WithEpochs):
     likelihood: str = choice("poisson", "bernoulli", "gaussian")
     kl_weight: float = number(1)
     anneal: bool = choice(True, False)
+    device: str = choice(*DEVICES)
 
     def _learn(self, fit: Fit) -> None:
         from ..neural import torch_threads

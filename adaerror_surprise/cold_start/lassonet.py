@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from ..checks import Seed, check_count, check_sizes, generator_from
+from ..engine.backends import DEVICES
 from ..parameters import check_parameters, choice, count, jobs, number, parameter
 from ..threads import thread_count
 
@@ -60,6 +61,8 @@ class LassoNet(SelectorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
         Scale each feature to unit variance, and the targets together. Both are always centred.
     random_state, verbose, n_jobs
         The last digits of a result may depend on `n_jobs`.
+    device : {"cpu", "cuda"}
+        Where PyTorch runs the network. A GPU draws another start, and pays only for many rows.
 
     Attributes
     ----------
@@ -92,6 +95,7 @@ class LassoNet(SelectorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
     random_state: Seed = None
     verbose: bool = False
     n_jobs: int | None = jobs()
+    device: str = choice(*DEVICES)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run the path. Without `y` the network reconstructs X, in which NaN then means missing.
@@ -146,7 +150,7 @@ class LassoNet(SelectorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
                 gone = np.isinf(importances)
                 gone[alive] = False
                 importances[gone] = record["lambda"]
-                strengths[alive] = path.network.skip.norm(dim=1).numpy()
+                strengths[alive] = path.network.skip.norm(dim=1).numpy(force=True)
                 bar.update(gone.sum())
                 if wanted is None:
                     is_chosen = record["valid_loss"] < best and (len(alive) > 0 or best == np.inf)
@@ -158,7 +162,7 @@ class LassoNet(SelectorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
                         record["lambda"],
                         alive,
                     )
-                    self._weights, targets = path.network.arrays(), path.targets.numpy()
+                    self._weights, targets = path.network.arrays(), path.targets.numpy(force=True)
         self._basis, self.path_ = path.basis, pd.DataFrame(records)
         self.feature_importances_, self.n_iter_ = importances, int(self.path_["n_epochs"].sum())
         self.ranking_ = np.lexsort((-strengths, -importances))

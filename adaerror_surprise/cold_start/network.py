@@ -80,14 +80,18 @@ class Network:
 
     def shrink(self, step: float, hierarchy: float) -> float:
         """Take the proximal step, and return the sum of the skip weights' norms."""
-        entry = self.entry.numpy()
-        return kernels.vectorised.hierarchical_prox(entry, self._n_outputs, step, hierarchy)
+        entry = self.entry.cpu()  # Itself, unless it is on a GPU.
+        norms = kernels.vectorised.hierarchical_prox(
+            entry.numpy(), self._n_outputs, step, hierarchy
+        )
+        self.entry.copy_(entry)
+        return norms
 
     def keep(self, rows: torch.Tensor) -> None:
         """Drop the other features for good."""
         self.entry, self._velocities[0] = self.entry[rows], self._velocities[0][rows]
-        self.features = self.features[rows.numpy()]
+        self.features = self.features[rows.numpy(force=True)]
 
     def arrays(self) -> list[np.ndarray]:
         """Return copies of Θ, and then of each layer's weights and biases."""
-        return [part.numpy().copy() for part in (self.skip, self.first, *self._parts)]
+        return [part.numpy(force=True).copy() for part in (self.skip, self.first, *self._parts)]

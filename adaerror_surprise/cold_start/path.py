@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.learner import DivergenceError, Record
-from ..neural import generator_for, torch
+from ..neural import generator_for, torch, torch_device
 from .network import Network
 
 _FIRST_SHRINKAGE = 2e-5  # Of the weakest feature, in one epoch at the first λ.
@@ -34,15 +34,17 @@ class Path:
     ) -> None:
         self._settings, self._n_train, self._n_outputs = settings, n_train, targets.shape[1]
         self._judged = slice(n_train if n_train < len(inputs) else 0, None)
-        self._missing = None if missing is None else torch.from_numpy(missing)
+        width = targets.shape[1] + sum(settings.hidden_layer_sizes)
+        device = torch_device(settings.device, 2 * inputs.size + 5 * sum(inputs.shape) * width)
+        self._missing = None if missing is None else torch.as_tensor(missing, device=device)
         self.basis: np.ndarray | None = None
         self._unexplained = 0.0
         if missing is None:
             targets = self._compress(targets)
         self._inputs, self.targets = (
-            torch.tensor(a, dtype=torch.float32) for a in (inputs, targets)
+            torch.tensor(a, dtype=torch.float32, device=device) for a in (inputs, targets)
         )
-        hidden, generator = settings.hidden_layer_sizes, generator_for(rng)
+        hidden, generator = settings.hidden_layer_sizes, generator_for(rng, device)
         self.network = Network(inputs.shape[1], hidden, targets.shape[1], generator)
 
     def _compress(self, targets: np.ndarray) -> np.ndarray:

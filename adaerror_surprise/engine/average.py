@@ -14,7 +14,9 @@ class Average:
 
     def add(self, arrays: list[np.ndarray]) -> None:
         self._count += 1
-        self._means = self._means or [np.zeros(array.shape, array.dtype) for array in arrays]
+        self._means = self._means or [
+            np.zeros(array.shape, array.dtype, like=array) for array in arrays
+        ]
         for mean, array in zip(self._means, arrays, strict=True):
             for part in row_chunks(array):
                 mean[part] += (array[part] - mean[part]) / self._count

@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .. import kernels
 from ..chunks import row_chunks
 from ..kernels import ordering
+from ..placement import beside, on_host
 from ..threads import Threads
+from .device import CPU, Device
 from .shards import ALONE, Shards
 
 _ENTRIES_PER_BLOCK = 12_000
@@ -38,6 +41,7 @@ class Schedule:
     bounds: np.ndarray  # [user group, item group] -> (first entry, stop).
     item_cuts: np.ndarray  # The first item of each square of a shard's strip, and the end.
     shards: Shards
+    device: Any = CPU  # A GPU has one block, with no batches.
 
     @property
     def n_groups(self) -> int:
@@ -69,11 +73,12 @@ class Schedule:
         wanted = (self.shape[1 - side], (n_rows, source.shape[1]))
         if (len(source), wanted[1] if out is None else out.shape) != wanted:
             raise ValueError("The arrays to sum do not have a row for each user and item.")
-        if source.shape[1] == 1:
-            sums = np.empty((n_rows, 1), np.float32) if out is None else out
+        sums = self.device.zeros(n_rows, source.shape[1]) if out is None else out
+        if self.device is not CPU:
+            self.device.sum_partners(side, source, sums)
+        elif source.shape[1] == 1:
             sums[:, 0] = ordering.sum_by(rows, n_rows, source[:, 0], partners)
         else:
-            sums = kernels.padded_zeros(n_rows, source.shape[1]) if out is None else out
             sums.fill(0)
             add = partial(kernels.vectorised.add_partners, rows, partners)
             threads.each(
@@ -86,14 +91,14 @@ class Schedule:
     def unsort(self, values: np.ndarray) -> np.ndarray:
         """Return a value per entry in the input's order."""
         unsorted = np.empty_like(values)
-        unsorted[self.positions] = values
-        return unsorted
+        unsorted[beside(self.positions, values)] = values
+        return on_host(unsorted)
 
     def restore(self, pu: np.ndarray, qi: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Return copies of the factors in the data's own numbering, cut or padded to this width."""
         restored = [np.zeros((n_rows, width), np.float32) for n_rows in self.shape]
         for rows, own, slots in zip(
-            restored, (pu, qi), (self.user_slots, self.item_slots), strict=True
+            restored, map(on_host, (pu, qi)), (self.user_slots, self.item_slots), strict=True
         ):
             for part in row_chunks(rows):
                 rows[part, : own.shape[1]] = own.take(slots[part], 0)[:, :width]
@@ -107,7 +112,10 @@ def build_schedule(
     rng: np.random.Generator,
     threads: Threads,
     shards: Shards = ALONE,
+    device: Device = CPU,
 ) -> Schedule:
+    if device is not CPU:
+        return _one_block((users, items), shape, rng, device)
     n_users, rngs = shards.sum(shape[0]), shards.generators(rng)
     n_own = max(round(_count_groups(shards.sum(len(users)), n_users, shape[1]) / shards.count), 1)
     n_groups = n_own, n_own * shards.count
@@ -152,6 +160,15 @@ def build_schedule(
     return Schedule(
         slots[0], slots[1], [counts[0], counts[1]], *entries, bounds.swapaxes(0, lead), cuts, shards
     )
+
+
+def _one_block(
+    codes: tuple[np.ndarray, ...], shape: tuple[int, int], rng: np.random.Generator, device: Any
+) -> Schedule:
+    slots = [rng.permutation(n_rows).astype(np.int32) for n_rows in shape]
+    counts, (users, items, positions) = device.arrange(codes, slots, int(rng.integers(2**63)))
+    grid = np.empty(0, np.uint8), np.array([[[0, len(users)]]]), np.array([0, shape[1]])
+    return Schedule(slots[0], slots[1], counts, users, items, positions, *grid, ALONE, device)
 
 
 def _count_groups(n_entries: int, *shape: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..placement import is_on_host
 from .learner import Learner, Record, Stopping
 
 _PROGRESS = 2e-3  # A held-out gain smaller than this share does not count as progress.
@@ -19,6 +20,7 @@ class Search:
 
     def __init__(self, stopping: Stopping, file: tempfile.SpooledTemporaryFile) -> None:
         self._stopping, self._file = stopping, file
+        self._copies: list[np.ndarray] = []  # In place of the file, for a state on a GPU.
         self.epoch, self.is_over = 0, stopping.most_epochs == 0
         self.best_epoch, self._best_loss, self._last_loss = 0, math.inf, math.inf
         self._progress: list[Any] = [0, math.inf]  # The last epoch to make progress, and its loss.
@@ -33,6 +35,9 @@ class Search:
         self._keep([content])
 
     def _keep(self, arrays: list[np.ndarray]) -> None:
+        if not all(map(is_on_host, arrays)):
+            self._copies = [array.copy() for array in arrays]
+            return
         self._file.seek(0)
         try:
             if sum(array.nbytes for array in arrays) > _MOST_KEPT_BYTES:
@@ -68,9 +73,12 @@ class Search:
         """Leave the learner at its best epoch."""
         if self._best_loss < math.inf:
             self._file.seek(0)
-            for array in learner.state():
-                self._file.readinto(_bytes(array))
-            self._best_loss = math.inf
+            for n, array in enumerate(learner.state()):
+                if self._copies:
+                    array[...] = self._copies[n]
+                else:
+                    self._file.readinto(_bytes(array))
+            self._best_loss, self._copies = math.inf, []
             self._file.truncate(0)
 
 

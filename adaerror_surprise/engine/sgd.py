@@ -9,6 +9,7 @@ import numpy as np
 from .. import kernels
 from ..chunks import chunks, sum_of_squares
 from ..threads import Threads
+from .device import CPU
 from .schedule import Schedule
 from .shards import ALONE, Shards
 
@@ -88,11 +89,22 @@ class Sgd:
     def sides(self) -> tuple[Side, Side]:
         return self.users, self.items
 
+    def to_device(self) -> None:
+        """Call it once the start is set, and after any change to the targets.
+
+        The rows and the targets stay on the host, and all other arrays move.
+        """
+        put = self.schedule.device.put
+        self.accumulators, self.weights = put(self.accumulators), put(self.weights)
+        self._targets_on_device = put(self.targets)
+        for side in self.sides:
+            side.factors, side.priors = put(side.factors), put(side.priors)
+
     def errors(self, entries: np.ndarray | slice) -> np.ndarray:
         """Return target minus score for the chosen entries."""
         users, items = self.schedule.users[entries], self.schedule.items[entries]
         biases = self.users.rows["bias"][users] + self.items.rows["bias"][items]
-        dots = kernels.pair_dots(self.users.factors, users, self.items.factors, items)
+        dots = self.schedule.device.pair_dots(self.users.factors, users, self.items.factors, items)
         return self.targets[entries] - biases - dots
 
     def state(self) -> list[np.ndarray]:
@@ -103,6 +115,14 @@ class Sgd:
 
         `shifts` orders the rounds: shift s pairs each user group g with item group g + s.
         """
+        if (device := self.schedule.device) is not CPU:
+            per_entry = self._targets_on_device, self.weights, self.accumulators
+            stride = self.users.factors.shape[1]
+            sides = [
+                s.checked_arrays(n, stride)
+                for s, n in zip(self.sides, self.schedule.shape, strict=True)
+            ]
+            return device.run_epoch(per_entry, sides, (self.loss, self.biased), step)
         shards, size, loss = self.schedule.shards, self.schedule.n_groups, 0.0
         for side in self.sides:
             if step.rule in MOMENT_RULES and side.moments is None:

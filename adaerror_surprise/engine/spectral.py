@@ -4,6 +4,7 @@ import numpy as np
 
 from ..chunks import chunks
 from ..kernels import padded_zeros
+from ..placement import beside, is_on_host, on_host
 from ..threads import Threads
 from .adjacency import Adjacency
 
@@ -23,7 +24,10 @@ def noise_level(n_entries: int, shape: tuple[int, int]) -> float:
 
 def transform(rows: np.ndarray, matrix: np.ndarray, threads: Threads) -> None:
     """Multiply the rows by the matrix, in place."""
-    matrix = matrix.astype(np.float32)
+    matrix = beside(matrix.astype(np.float32), rows)
+    if not is_on_host(rows):
+        rows[...] = rows @ matrix
+        return
 
     def multiply(chunk: slice) -> None:
         own = rows[chunk]
@@ -35,12 +39,13 @@ def transform(rows: np.ndarray, matrix: np.ndarray, threads: Threads) -> None:
 
 def gram(rows: np.ndarray, root_weights: np.ndarray, threads: Threads) -> np.ndarray:
     """Return Σ weight × row rowᵀ."""
-    tasks = _tasks(len(rows))
+    tasks = _tasks(len(rows)) if is_on_host(rows) else [slice(None)]
+    root_weights = beside(root_weights, rows)
     parts = [np.empty(0)] * len(tasks)
 
     def multiply(n: int) -> None:
         weighted = rows[tasks[n]] * root_weights[tasks[n], None]
-        parts[n] = weighted.T @ weighted
+        parts[n] = on_host(weighted.T @ weighted)
 
     threads.each(multiply, range(len(tasks)))
     return np.sum(parts, axis=0, dtype=float)

@@ -14,7 +14,9 @@ from surprise import AlgoBase, Prediction, PredictionImpossible, Trainset
 from ..checks import Seed, generator_from
 from ..data import UNKNOWN, Ratings, as_ratings
 from ..data.surprise_objects import paused_gc, tuple_columns
+from ..engine.backends import device_named
 from ..engine.checkpoint import Checkpoint
+from ..engine.device import CPU, Device
 from ..engine.learner import Record
 from ..learners.features.catalogue import described, fitted_model, with_earlier
 from ..learners.fit import Fit
@@ -45,6 +47,11 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
 
     def __post_init__(self) -> None:
         AlgoBase.__init__(self)
+
+    @property
+    def _device(self) -> str:
+        """Where the engine runs, and batch lists are made."""
+        return vars(self).get("device", "cpu") if "devices" in self._OFFERS else "cpu"
 
     @abstractmethod
     def _learn(self, fit: Fit) -> None:
@@ -78,16 +85,22 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
         if len(data := as_ratings(trainset)) == 0:
             raise ValueError("The training set is empty: there are no ratings to learn from.")
         check_parameters(self)
+        device = device_named(self._device)
+        if device is not CPU and checkpoint is not None:
+            raise ValueError("A fit on a GPU takes no checkpoint.")
         tables = [getattr(self, name, None) for name in FEATURE_PARAMETERS]
         file = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_seconds)
         is_refit = "model_" in vars(self) and data is self.data_
         data, features = described(data, tables)
         features = with_earlier(features, self.model_.features) if is_refit else features
-        model = self._fitted(data, features, file)
+        model = self._fitted(data, features, file, device)
         return self._adopt(model, trainset if isinstance(trainset, Trainset) else None)
 
-    def _fitted(self, data: Ratings, tables: list[Features], file: Checkpoint | None) -> Model:
+    def _fitted(
+        self, data: Ratings, tables: list[Features], file: Checkpoint | None, device: Device
+    ) -> Model:
         params = {k: v for k, v in self.get_params().items() if k not in FEATURE_PARAMETERS}
+        device.check_room(len(data), sum(data.shape), params.get("n_factors", 0))
         if file is None:
             rng = generator_from(self.random_state)
         else:
@@ -99,8 +112,10 @@ class Estimator(AlgoBase, metaclass=ABCMeta):
             return params["callback"](copy.copy(self)._adopt(model), record)
 
         callback = None if params.get("callback") is None else after_epoch
-        with Threads(thread_count(self.n_jobs)) as threads:
-            fit = Fit(data, rng, threads, self.verbose, callback, file, parts=[*tables])
+        with Threads(thread_count(self.n_jobs)) as threads, device:
+            fit = Fit(
+                data, rng, threads, self.verbose, callback, file, parts=[*tables], device=device
+            )
             model = fitted_model(fit, self._learn)
         if file is not None:
             file.remove()

@@ -11,6 +11,7 @@ import pandas as pd
 from .. import persistence
 from ..checks import check_choice, check_count
 from ..data.ids import as_column
+from ..engine.backends import device_or_cpu
 from ..learners.top_n.blend import is_outgrown
 from ..models import Factors, Model
 from ..parameters import check_parameters
@@ -141,9 +142,11 @@ class Recommender(Estimator):
         codes = known.codes_of(known) if users is None else known.codes(ids)
         rules.check(model, codes)
         if to_parquet is None:
-            return lists.table(model, ids, codes, rules, self.n_jobs)
+            return lists.table(model, ids, codes, rules, self.n_jobs, self._device)
         with persistence.new_folder(to_parquet) as folder:
-            return lists.write(model, None if users is None else ids, folder, rules, self.n_jobs)
+            return lists.write(
+                model, None if users is None else ids, folder, rules, self.n_jobs, self._device
+            )
 
     def prepare_filter(
         self,
@@ -251,7 +254,7 @@ class Recommender(Estimator):
 
     def _listing(self, by: str | None, time: Any = None) -> Model:
         moment = None if time is None else read_time(time, self.data_)
-        model = listing_of(self.model_, by, self.n_jobs)
+        model = listing_of(self.model_, by, self.n_jobs, self._device)
         return model if moment is None else model.at(moment)
 
     @offered("newcomers")
@@ -329,7 +332,7 @@ class Recommender(Estimator):
             model = updates.updated(self.model_, rows, threads)
         if is_outgrown(model):
             check_parameters(self)
-            model = self._fitted(model.data, model.features, None)
+            model = self._fitted(model.data, model.features, None, device_or_cpu(self._device))
         return self._adopt(model)
 
     @offered("features")

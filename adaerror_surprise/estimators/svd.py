@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from ..engine.backends import DEVICES
 from ..learners.fit import Fit
 from ..learners.ratings.checks import check_ratings
 from ..learners.ratings.full import learn_ratings
 from ..learners.ratings.settings import RatingSettings, rating_settings
 from ..models import Biases, Factors, Model
-from ..parameters import check_parameters
+from ..parameters import check_parameters, choice
 from ..persistence import FilePath
 from ..serving import estimates
 from .attributes import Fitted
@@ -93,6 +94,9 @@ class AdaErrorSVD(Recommender, RatingSettings):
         the epoch's row of `history_`. Returning True ends the fit there.
     n_jobs : int, optional
         Threads. By default all cores, or a joblib worker's share of them.
+    device : {"cpu", "cuda"}
+        "cuda" trains the factors, and makes `recommend_many`'s lists, on an NVIDIA GPU. It needs
+        the `gpu` extra. One seed then gives close results, but not the same bits.
     item_features, user_features : frame indexed by raw id, optional
         Categories, numbers, lists of tags, short text or vectors, with any gaps. Those in a table
         are served even if the data has no row for them.
@@ -119,8 +123,9 @@ class AdaErrorSVD(Recommender, RatingSettings):
     _: KW_ONLY
     item_features: Any = None
     user_features: Any = None
+    device: str = choice(*DEVICES)
 
-    _OFFERS = (*EVERY_JOB, "features")
+    _OFFERS = (*EVERY_JOB, "features", "devices")
     cluster: ClassVar[Cluster]  # The package sets it, since clusters are a layer above this one.
 
     pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
@@ -177,8 +182,8 @@ class AdaErrorSVD(Recommender, RatingSettings):
             )
         if checkpoint is not None or self.callback is not None:
             raise ValueError("A fit on a cluster takes no checkpoint and no callback.")
-        if self.item_features is not None or self.user_features is not None:
-            raise ValueError("A fit on a cluster takes no features.")
+        if self.item_features is not None or self.user_features is not None or self.device != "cpu":
+            raise ValueError("A fit on a cluster takes no features, and no GPU.")
         check_parameters(self)
         return self._adopt(self.cluster.fit(trainset, rating_settings(self)))
 

@@ -3,11 +3,13 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+from ..engine.backends import DEVICES
 from ..learners.fit import Fit
 from ..learners.top_n.all_cells import AllCellsLearner
 from ..learners.top_n.blend import learn_blend
 from ..learners.top_n.settings import TopNSettings
 from ..models import Completion, Factors
+from ..parameters import choice
 from .attributes import Fitted
 from .recommender import EVERY_JOB, Recommender
 
@@ -67,6 +69,9 @@ class AdaErrorTopN(Recommender, TopNSettings):
         "sgd" takes constant steps, for comparison.
     init_std_dev : float, optional
         Start from normal noise. By default the start is a shrunk SVD; with `all_cells`, 0.1.
+    device : {"cpu", "cuda"}
+        "cuda" trains the factors, and makes `recommend_many`'s lists, on an NVIDIA GPU. It needs
+        the `gpu` extra. One seed then gives close results, but not the same bits.
     item_features, user_features : frame indexed by raw id, optional
         Categories, numbers, lists of tags, short text or vectors, with any gaps. Those in a table
         are served even if the data has no row for them.
@@ -94,8 +99,9 @@ final_epochs, tol, callback, random_state, verbose, n_jobs
     _: KW_ONLY
     item_features: Any = None
     user_features: Any = None
+    device: str = choice(*DEVICES)
 
-    _OFFERS = (*EVERY_JOB, "features")
+    _OFFERS = (*EVERY_JOB, "features", "devices")
 
     pu, qi = Fitted(Factors, "pu"), Fitted(Factors, "qi")
 

@@ -8,6 +8,8 @@ from scipy.sparse import csr_array
 
 from .sparse import Term, View
 
+LOSSES: dict[str, int]
+RULES: dict[str, int]
 TILE_ITEMS: int
 
 Arrays = tuple[np.ndarray | None, ...]

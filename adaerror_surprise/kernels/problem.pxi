@@ -3,19 +3,6 @@
 cdef enum:
     BATCH = 16
 
-cdef enum Rule:
-    CONSTANT, ADAERROR, TWO_RATE, ADAGRAD, ADADELTA, RMSPROP, ADAM
-
-RULES = {
-    "constant": CONSTANT, "adaerror": ADAERROR, "two_rate": TWO_RATE, "adagrad": ADAGRAD,
-    "adadelta": ADADELTA, "rmsprop": RMSPROP, "adam": ADAM,
-}
-
-cdef enum Loss:
-    SQUARED, EXPONENTIAL, LOGISTIC, HINGE
-
-LOSSES = {"squared": SQUARED, "exponential": EXPONENTIAL, "logistic": LOGISTIC, "hinge": HINGE}
-
 cdef struct Row:
     float bias
     float bias_prior
@@ -31,13 +18,6 @@ cdef struct Side:
     const float* priors
     float* moments
     Row* rows
-
-cdef struct Step:
-    Rule rule
-    float rate
-    float floor
-    float epsilon
-    float threshold
 
 cdef struct Problem:
     Side users

@@ -8,7 +8,7 @@ import scipy
 
 from .. import kernels
 
-_FAINTEST = 0.01  # As in views.pxi.
+FAINTEST = 0.01  # As in views.pxi.
 
 # An alias is worked out only on demand, and scipy.sparse is slow to import.
 type SparseRows = scipy.sparse.csr_array
@@ -57,7 +57,7 @@ class View(NamedTuple):
         """Return the items of the first history that have not faded away, and their weights."""
         span = slice(self.first[0], self.stop[0])
         weights = self.decay ** np.arange(span.stop - span.start - 1.0, -1, -1)
-        span = slice(span.start + np.searchsorted(weights, _FAINTEST), span.stop)
+        span = slice(span.start + np.searchsorted(weights, FAINTEST), span.stop)
         weights = weights[len(weights) - (span.stop - span.start) :]
         return self.items[span], weights if self.values is None else weights * self.values[span]
 
@@ -85,7 +85,7 @@ class Term(NamedTuple):
         reach = (
             np.inf
             if self.view.decay == 1
-            else 1 + np.log(_FAINTEST) / np.log(self.view.decay or 1e-9)
+            else 1 + np.log(FAINTEST) / np.log(self.view.decay or 1e-9)
         )
         return float(self.view.lengths.clip(0, reach).mean()) * self.table.nnz / self.table.shape[0]
 

@@ -2,23 +2,10 @@
 
 cdef inline void plan_moves(Lanes* lanes, Py_ssize_t at, vec rate, vec descent) noexcept nogil:
     cdef vec step = vec_mul(rate, vec_load(lanes.rate + at))
-    # A larger shrink would carry a row past its prior and flip its sign.
-    cdef vec shrink = vec_min(vec_mul(step, vec_load(lanes.penalty + at)), vec_all(1))
+    cdef vec shrink = shrink_of(step, vec_load(lanes.penalty + at))
     vec_store(lanes.shrink + at, shrink)
     vec_store(lanes.keep + at, vec_sub(vec_all(1), shrink))
     vec_store(lanes.gain + at, vec_mul(step, descent))
-
-
-cdef inline vec rate_of(const Step* step, vec loss, vec accumulated) noexcept nogil:
-    cdef vec rate = vec_all(step.rate)
-    if step.rule == ADAERROR:
-        rate = vec_div(rate, vec_sqrt(vec_add(accumulated, vec_all(step.epsilon))))
-        return vec_add(rate, vec_all(step.floor))
-    if step.rule == TWO_RATE:
-        return vec_mul(
-            rate, vec_if_above(loss, vec_all(step.threshold), vec_all(0.9), vec_all(1.1))
-        )
-    return rate
 
 
 cdef inline void size_steps(

@@ -1,4 +1,4 @@
-/* Float vectors, as wide as this compilation's instruction set allows.
+/* Float vectors, as wide as this compilation's instruction set allows. On a GPU, one wide.
  * store_four_sums(to, a, b, c, d) writes the sum of each vector's lanes.
  * vec_bits_above(x, limit) has bit n set if lane n of x is above that of the limit. */
 #pragma once
@@ -17,7 +17,7 @@ static inline int lowest_bit(unsigned long long bits) {
 #define prefetch(address) do { __builtin_prefetch(address, 0, 2); __asm__ volatile(""); } while (0)
 #endif
 
-#if defined(__SSE2__) || defined(_M_X64)
+#if (defined(__SSE2__) || defined(_M_X64)) && !defined(__CUDACC__)
 #include <immintrin.h>
 #define fold_256(x) _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1))
 
@@ -80,12 +80,14 @@ static inline unsigned flush_denormals(void) {
 #define restore_denormals _mm_setcsr
 
 #else
+#if !defined(__CUDACC__)
 #include <math.h>
+#endif
 #define scalar_min fminf
 #define flush_denormals() 0u
 #define restore_denormals(mode) ((void)(mode))
 
-#if defined(__aarch64__) || defined(_M_ARM64)
+#if (defined(__aarch64__) || defined(_M_ARM64)) && !defined(__CUDACC__)
 #include <arm_neon.h>
 #define LANES 4
 typedef float32x4_t vec;

@@ -1,8 +1,8 @@
 # Everything that is compiled once per instruction set.
 
 include "vector.pxi"
+include "rules.pxi"
 include "problem.pxi"
-include "losses.pxi"
 include "steps.pxi"
 include "moments.pxi"
 include "sgd.pxi"

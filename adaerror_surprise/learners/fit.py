@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..data import Ratings
 from ..engine.checkpoint import Checkpoint
+from ..engine.device import CPU, Device
 from ..engine.driver import history_frame, run_epochs
 from ..engine.learner import Learner, Record
 from ..engine.shards import ALONE, Shards
@@ -28,6 +29,7 @@ class Fit:
     parts: list[Part] = field(default_factory=list)
     history: pd.DataFrame = field(default_factory=lambda: history_frame([]))
     rows: Rows | None = None
+    device: Device = CPU
 
     def choose_positives(self, threshold: float | None, counts: bool | None) -> np.ndarray:
         return self.rank_by(Positives.of(self.data, threshold, counts))

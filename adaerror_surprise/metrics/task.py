@@ -80,7 +80,9 @@ class RankingTask(NamedTuple):
         scorer: Scorer
         given, moments = test.users, None
         if isinstance(model, Recommender):
-            fitted, moments = timed_for(listing_of(model.model_, by, model.n_jobs), test)
+            fitted, moments = timed_for(
+                listing_of(model.model_, by, model.n_jobs, model._device), test
+            )
             train, catalogue, scorer = fitted.data, fitted.catalogue, fitted.blend
         else:
             train = as_ratings(model.trainset)

@@ -28,7 +28,7 @@ class Taste(NamedTuple):
 
     def odds_against(self, estimates: np.ndarray, offsets: np.ndarray | float = 0.0) -> np.ndarray:
         """Overwrite the estimates, to which each row's offset is still to be added."""
-        estimates += np.asarray(offsets - self.middle, estimates.dtype)[..., None]
+        estimates += np.asarray(offsets - self.middle, estimates.dtype, like=estimates)[..., None]
         estimates *= -self.slope
         with np.errstate(over="ignore"):
             return np.exp(estimates, out=estimates)

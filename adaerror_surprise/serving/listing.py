@@ -1,6 +1,7 @@
 """Which model makes the lists. A rating model fits a ranker when it is first asked for one."""
 
 from ..checks import check_choice
+from ..engine.backends import device_or_cpu
 from ..learners.top_n.for_ratings import fit_ranker
 from ..models import Liking, Model
 from ..threads import Threads, thread_count
@@ -8,7 +9,7 @@ from ..threads import Threads, thread_count
 ORDERS = (None, "rating")
 
 
-def listing_of(model: Model, by: str | None, n_jobs: int | None) -> Model:
+def listing_of(model: Model, by: str | None, n_jobs: int | None, device: str = "cpu") -> Model:
     if by == "lift":
         raise ValueError("by='lift' is for a basket. Give its items to recommend_for.")
     if by is not None:
@@ -19,8 +20,8 @@ def listing_of(model: Model, by: str | None, n_jobs: int | None) -> Model:
         return model
 
     def fit() -> Model:
-        with Threads(thread_count(n_jobs)) as threads:
-            return fit_ranker(model, threads)
+        with Threads(thread_count(n_jobs)) as threads, device_or_cpu(device) as own:
+            return fit_ranker(model, threads, own)
 
     model.ranker.fill(fit)
     return model.listing

@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from ...chunks import sum_of_squares
+from ...engine.device import CPU, Device
 from ...engine.shards import ALONE, Shards
 from ...kernels import ordering
 from . import constants
@@ -30,6 +31,7 @@ class Pattern:
     shape: tuple[int, int]
     held_out: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     shards: Shards = ALONE
+    device: Device = CPU
 
     def __post_init__(self) -> None:
         self.counts = [self.sum_partners(side, np.ones(self.shape[1 - side])) for side in (0, 1)]
@@ -42,7 +44,7 @@ class Pattern:
         return self._sum(side, values[partners[self.held_out]], values, partners)
 
     def _sum(self, side: int, of_held_out: np.ndarray, *of_all: np.ndarray) -> np.ndarray:
-        sums = ordering.sum_by(self.rows[side], self.shape[side], *of_all)
+        sums = self.device.sum_by(self.rows[side], self.shape[side], *of_all)
         sums -= ordering.sum_by(self.rows[side][self.held_out], self.shape[side], of_held_out)
         return self.shards.over(1 - side).sum(sums)
 

@@ -13,6 +13,7 @@ from ...engine.schedule import build_schedule
 from ...engine.sgd import HELD_OUT, Sgd, Side, root_mean_square
 from ...models import Biases, Factors, Noise, Part, RatingFoldIn
 from ...models.row_solvers import RowRule
+from ...placement import beside
 from ..fit import Fit
 from ..settings import EpochDefaults, Epochs, check_first_step, divergence_advice
 from . import constants
@@ -51,7 +52,7 @@ class RatingLearner(Learner[list[Part]]):
         self.advice = divergence_advice(settings, settings.lr_all)
         self._settings, self._rng, self._threads, self._weigh = settings, rng, threads, weigh
         schedule = build_schedule(
-            data.user_codes, data.item_codes, data.shape, rng, threads, shards
+            data.user_codes, data.item_codes, data.shape, rng, threads, shards, fit.device
         )
         self._effort = effort = effort_for(schedule, settings)
         users, items = (Side(n_rows, effort.rank) for n_rows in data.shape)
@@ -70,6 +71,7 @@ class RatingLearner(Learner[list[Part]]):
             self.sgd, self._held_out, mean, settings, optimizer, effort.haste, rng, threads
         )
         self.runaway_loss, self.noise = self._start.runaway_loss, self._start.noise
+        self.sgd.to_device()
         self._study, self.findings = study, list[np.ndarray]()
         self.stopping = self._plan_stopping()
         sides = enumerate(self.sgd.sides if settings.priors else ())
@@ -116,11 +118,12 @@ class RatingLearner(Learner[list[Part]]):
             sgd.accumulators[self._held_out] = 0
             if self._study is not None:
                 self.findings = self._study(HeldOut(sgd, self._held_out, errors))
-            typical = shards.sum(sgd.accumulators.sum(dtype=float)) / (
+            typical = shards.sum(float(sgd.accumulators.sum(dtype=float))) / (
                 self._n_entries - self._n_held
             )
             mean_square = shards.sum(sum_of_squares(errors)) / self._n_held
-            sgd.accumulators[self._held_out] = errors**2 * (typical / (mean_square or 1))
+            losses = errors**2 * (typical / (mean_square or 1))
+            sgd.accumulators[self._held_out] = beside(losses, sgd.accumulators)
         self._held_out, self._n_held = self._held_out[:0], 0
         # A given penalty may be too weak to stop overfitting; then only stopping early does.
         wanted = (
@@ -271,7 +274,7 @@ class RatingLearner(Learner[list[Part]]):
             return 0.0
         rows, counts = self.sgd.schedule.rows, self.sgd.schedule.counts
         is_lone = counts[side] == 1
-        lone = where(lambda part: is_lone.take(rows[side][part]), len(rows[side]))
+        lone = where(lambda part: is_lone.take(rows[side][part]), len(rows[side]) * is_lone.any())
         errors = self.sgd.targets[lone] - partner_biases[rows[1 - side][lone]]
         total, n_lone = self._shards.sum(np.array([errors.sum(dtype=float), len(lone)]))
         return float(total / (n_lone + constants.NEW_ROW_PENALTY))

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ... import kernels
 from ...chunks import row_chunks
 from ...engine.sgd import Sgd
 from ...engine.shards import Shards
+from ...placement import on_host
 from ...threads import Threads
 from . import constants
 
@@ -42,7 +42,9 @@ def penalty_correction(
     rows = (sgd.schedule.users[held_out], sgd.schedule.items[held_out])
     is_wide = sides[0].factors.shape[1] > constants.MOST_AXES
     step = 1 + len(held_out) // (constants.MOST_AXES // 2 if is_wide else constants.MOST_SAMPLES)
-    samples = np.array([side.factors[own[::step]] for side, own in zip(sides, rows, strict=True)])
+    samples = np.array(
+        [on_host(side.factors[own[::step]]) for side, own in zip(sides, rows, strict=True)]
+    )
     # The samples of a wide model are fewer than its factors, and so stand in for their covariance.
     products = samples if is_wide else np.array([sample.T @ sample for sample in samples])
     pieces, counts = zip(*shards.gather((products, samples.shape[1])), strict=True)
@@ -58,17 +60,19 @@ def penalty_correction(
         else:
             variances, axes = np.linalg.eigh(spreads[1 - own])
         places, present = pd.factorize(rows[own])
-        side, moves = sides[own], sides[own].factors[present]
+        side, moves = sides[own], on_host(sides[own].factors[present])
         for part in row_chunks(moves):
             which = present[part]
-            distances = moves[part] if side.priors is None else moves[part] - side.priors[which]
+            distances = (
+                moves[part] if side.priors is None else moves[part] - on_host(side.priors[which])
+            )
             penalty = side.rows["penalty"][which, None] + np.finfo(np.float32).tiny
             with np.errstate(all="ignore"):  # The driver reports divergence.
                 along = distances @ axes
                 beyond = distances - along @ axes.T if is_wide else 0  # There the variance is zero.
                 moves[part] = (along * (penalty / (penalty + variances.clip(0)))) @ axes.T + beyond
         partners = sides[1 - own].factors, rows[1 - own]
-        changes[own] = kernels.pair_dots(moves, places.astype(np.int32), *partners)
+        changes[own] = sgd.schedule.device.pair_dots(moves, places.astype(np.int32), *partners)
 
     threads.each(move, (0, 1))
     change = changes.sum(axis=0)

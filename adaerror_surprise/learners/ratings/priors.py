@@ -8,12 +8,11 @@ further columns of the matrix.
 
 import numpy as np
 
-from ... import kernels
 from ...chunks import chunks, row_chunks
 from ...engine.schedule import Schedule
 from ...engine.sgd import Side
-from ...kernels import padded_zeros
 from ...models.encoding import Encoded
+from ...placement import beside, on_host
 from ...threads import Threads
 from . import constants
 from .feature_columns import FeatureColumns
@@ -47,39 +46,42 @@ class Priors:
             -constants.PRIOR_COUNT_POWER,
         )
         scales, weights = (a.astype(np.float32)[:, None] for a in (level * counts**power, weights))
-        self.inverse_roots, self.weighted_scales = weights**-0.5, weights * scales
-        self.effect_scales = scales / self.inverse_roots
-        squares = self.schedule.sum_partners(1 - side, self.effect_scales**2, threads)
+        device = schedule.device
+        self.inverse_roots, self.weighted_scales = map(
+            device.put, (weights**-0.5, weights * scales)
+        )
+        self.effect_scales = device.put(scales) / self.inverse_roots
+        squares = on_host(self.schedule.sum_partners(1 - side, self.effect_scales**2, threads))
         self._features = None
         if features is not None:
             rows = features.placed((schedule.user_slots, schedule.item_slots)[side], len(counts))
             self._features = FeatureColumns(rows, weights, scales)
             squares = np.vstack([squares, self._features.squares])
-        self.inverse_diagonal = 1 / (constants.PRIOR_RIDGE + squares)
+        self.inverse_diagonal = device.put(1 / (constants.PRIOR_RIDGE + squares))
         self._spares: dict[tuple[int, int], np.ndarray] = {}
-        own.priors, stride = padded_zeros(*own.factors.shape), own.factors.shape[1]
+        own.priors, stride = device.zeros(*own.factors.shape), own.factors.shape[1]
         parts = [np.s_[:, columns] for columns in chunks(stride, constants.PRIOR_COLUMNS)]
         pairs = [(own.factors[part], own.priors[part]) for part in parts]
         pairs.append((own.rows["bias"][:, None], own.rows["bias_prior"][:, None]))
-        self._regressions = [Regression(*pair, len(squares)) for pair in pairs]
+        self._regressions = [
+            Regression(*pair, device.zeros(len(squares), pair[0].shape[1])) for pair in pairs
+        ]
 
     def times(self, coefficients: np.ndarray, out: np.ndarray) -> None:
         """Multiply by the matrix, before its scales."""
-        of_partners, of_features = np.split(coefficients, [self._n_partners])
+        of_partners = coefficients[: self._n_partners]
         self.schedule.sum_partners(self.side, of_partners, self._threads, out)
         if self._features is not None:
-            out += self._features.times(of_features)
+            out += beside(self._features.times(on_host(coefficients[self._n_partners :])), out)
 
     def transposed_times(self, rows: np.ndarray, out: np.ndarray) -> None:
         self.schedule.sum_partners(1 - self.side, rows, self._threads, out[: self._n_partners])
         if self._features is not None:
-            out[self._n_partners :] = self._features.transposed_times(rows)
+            out[self._n_partners :] = beside(self._features.transposed_times(on_host(rows)), out)
 
     def scratch(self, side: int, like: np.ndarray) -> np.ndarray:
         spare = self._spares.pop((side, like.shape[1]), None)
-        if spare is not None:
-            return spare
-        return np.empty_like(like, order="C") if like.shape[1] == 1 else padded_zeros(*like.shape)
+        return self.schedule.device.zeros(*like.shape) if spare is None else spare
 
     def keep_scratch(self, own: np.ndarray, of_partners: np.ndarray) -> None:
         """Fresh memory costs more than the arithmetic that is done in it."""
@@ -108,11 +110,11 @@ class Priors:
         ):
             columns, own = (
                 shares[:, first : min(first + constants.PRIOR_COLUMNS, k)],
-                regression.coefficients,
+                on_host(regression.coefficients),
             )
             for part in row_chunks(columns):
                 columns[part] = own[partners[part], : k - first]
-        shares[:, k:] = self._regressions[-1].coefficients[partners]
+        shares[:, k:] = on_host(self._regressions[-1].coefficients)[partners]
         return shares
 
 
@@ -121,14 +123,13 @@ class Regression:
 
     CHANGING = ("coefficients", "last")
 
-    def __init__(self, target: np.ndarray, priors: np.ndarray, n_partners: int) -> None:
-        self.target, self.priors = target, priors
-        self.coefficients = np.zeros((n_partners, target.shape[1]), np.float32)
+    def __init__(self, target: np.ndarray, priors: np.ndarray, coefficients: np.ndarray) -> None:
+        self.target, self.priors, self.coefficients = target, priors, coefficients
         self.last: list = []  # The last step's direction, effect and curvature.
 
     def step(self, of: Priors) -> None:
         # A direction changes Y; its effect is the change that it makes to √W A Y.
-        side, shards, kernel = of.side, of.schedule.shards, kernels.vectorised
+        side, shards, kernel = of.side, of.schedule.shards, of.schedule.device.kernels
         effect = of.scratch(side, self.target)
         kernel.weigh_differences(self.target, self.priors, of.weighted_scales, effect)
         of.transposed_times(effect, direction := of.scratch(1 - side, self.coefficients))

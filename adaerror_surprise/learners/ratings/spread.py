@@ -4,6 +4,7 @@ import numpy as np
 
 from ...chunks import chunks, sum_of_squares
 from ...data import UNKNOWN, Ratings
+from ...engine.device import CPU, Device
 from ...engine.shards import Shards
 from ...kernels import ordering
 from ...models import Biases, Model, Noise, Spread
@@ -25,7 +26,7 @@ def study_spread(held: HeldOut, data: Ratings, unit: float) -> np.ndarray:
         schedule.counts[n] - shards.over(1 - n).sum(ordering.count_by(codes, schedule.shape[n]))
         for n, codes in enumerate(held.codes)
     ]
-    totals, typical = _totals(schedule.rows, counts, held.sgd.accumulators, shards)
+    totals, typical = _totals(schedule.rows, counts, held.sgd.accumulators, shards, schedule.device)
     level = 0.0 if held.sgd.biased else data.mean
     centred = (held.estimates - level).clip(*np.subtract(data.rating_scale, data.mean))
     own = (side[codes] for side, codes in zip(totals, held.codes, strict=True))
@@ -55,12 +56,14 @@ def spread_of(
 
 
 def _totals(
-    pairs: tuple[np.ndarray, ...], counts: list[np.ndarray], losses: np.ndarray, shards: Shards
+    pairs: tuple[np.ndarray, ...],
+    counts: list[np.ndarray],
+    losses: np.ndarray,
+    shards: Shards,
+    device: Device = CPU,
 ) -> tuple[list[np.ndarray], float]:
     """Return each side's counts and summed losses, and the mean loss."""
-    sums = [
-        shards.over(1 - n).sum(ordering.sum_by(pairs[n], len(counts[n]), losses)) for n in (0, 1)
-    ]
+    sums = [shards.over(1 - n).sum(device.sum_by(pairs[n], len(counts[n]), losses)) for n in (0, 1)]
     totals = [np.column_stack(pair).astype(np.float32) for pair in zip(counts, sums, strict=True)]
     return totals, float(sums[1].sum() / counts[1].sum()) or 1.0
 

@@ -30,7 +30,9 @@ class RatingStart:
     ) -> None:
         self._sgd, self._settings, self._mean, self._haste = sgd, settings, mean, haste
         shards = sgd.schedule.shards
-        self._pattern = Pattern(sgd.schedule.rows, sgd.schedule.shape, held_out, shards)
+        self._pattern = Pattern(
+            sgd.schedule.rows, sgd.schedule.shape, held_out, shards, sgd.schedule.device
+        )
         self._baseline = baseline = fit_baseline(self._pattern, sgd.targets)
         self.noise = baseline.noise or abs(mean) or 1.0
         self._spread = root_mean_square(sgd.targets, shards)

@@ -24,8 +24,9 @@ class AllCellsLearner(TopNLearner):
                 "number of interactions."
             )
         super().__init__(fit, settings, constants.ALL_CELLS_EPOCHS)
+        fit.device.check_room(n_cells, sum(data.shape), settings.n_factors)
         users, items = np.indices(data.shape, np.int32).reshape(2, -1)
-        schedule = build_schedule(users, items, data.shape, rng, threads)
+        schedule = build_schedule(users, items, data.shape, rng, threads, device=fit.device)
         del users, items
         positive = confidences > 0
         users, items = data.user_codes[positive], data.item_codes[positive]
@@ -52,6 +53,7 @@ class AllCellsLearner(TopNLearner):
             side.rows["rate"], side.rows["penalty"] = rate, penalty
         first = float(np.clip(constants.STEP_PER_ROOT / n_cells**0.5, *constants.STEP_LIMITS))
         self._step = self._plan_step(first, epsilon=1.0, typical_loss=1.0)
+        self.sgd.to_device()
 
     def _label(self, positives: np.ndarray | slice) -> None:
         """Make every cell a negative, but for the chosen positives."""
@@ -74,6 +76,7 @@ class AllCellsLearner(TopNLearner):
     def start_final(self, n_search_epochs: int) -> int:
         if len(self._check.held_out):
             self._label(slice(None))
+            self.sgd.to_device()
         return self.stopping.final_epochs(n_search_epochs // 3 + 1)
 
     def final_epoch(self, share_done: float) -> Record:

@@ -17,6 +17,7 @@ from ...engine.spectral import gram, noise_level, transform, truncated_svd
 from ...engine.whitening import Whitening
 from ...models import Factors, ImplicitFoldIn, Noise, Part
 from ...models.fold_in import row_weights
+from ...placement import beside, on_host
 from ..fit import Fit
 from . import constants
 from .learner import TopNLearner
@@ -43,7 +44,9 @@ class ImplicitLearner(TopNLearner):
         merged = MergedRows(
             data.user_codes[positive], data.item_codes[positive], confidences[positive], data.shape
         )
-        schedule = build_schedule(merged.codes[0], merged.codes[1], merged.shape, rng, threads)
+        schedule = build_schedule(
+            merged.codes[0], merged.codes[1], merged.shape, rng, threads, device=fit.device
+        )
         tunes = settings.reg_all is None or settings.blends
         held = self._hold_out(*schedule.rows, merged.shape, tunes)
         self._slots = [schedule.user_slots[merged.rows[0]], schedule.item_slots[merged.rows[1]]]
@@ -60,7 +63,7 @@ class ImplicitLearner(TopNLearner):
 
         self._rank = min(settings.n_factors, *merged.shape)  # Further factors would stay at zero.
         users, items = (Side(n_rows, self._rank) for n_rows in merged.shape)
-        users.factors, items.factors = self._factors = self._start(schedule, held)
+        users.factors, items.factors = self._start(schedule, held)
         self.sgd = Sgd(schedule, users, items, np.ones(len(schedule.users), np.float32))
         weights = merged.confidences.take(schedule.positions)
         self._most_confidence = float(weights.max())
@@ -69,7 +72,7 @@ class ImplicitLearner(TopNLearner):
         weights[held] = 0
         entry_sizes = sizes[0].take(schedule.users) * sizes[1].take(schedule.items)
         self._heavy, self._held_sizes = np.flatnonzero(entry_sizes > 1), entry_sizes[held]
-        self._heavy_sizes = entry_sizes[self._heavy]
+        self._heavy_sizes = fit.device.put(entry_sizes[self._heavy])
         self._n_trained = self._n_positives - float(self._held_sizes.sum())
         self.sgd.weights = weights * entry_sizes
         for side, weight, n in zip(self.sgd.sides, self._row_weights, schedule.counts, strict=True):
@@ -77,7 +80,8 @@ class ImplicitLearner(TopNLearner):
         self._step = self._plan_step(
             constants.FIRST_STEP, constants.EPSILON, constants.TYPICAL_LOSS
         )
-        self._average = Average()
+        self.sgd.to_device()
+        self._factors, self._average = [users.factors, items.factors], Average()
         self._searched: list[np.ndarray] = []  # The item factors before the held-out rows rejoin.
         if settings.init_std_dev is None:
             self.runaway_loss = 3.0  # Factors of zero have a loss of 1.
@@ -164,7 +168,7 @@ class ImplicitLearner(TopNLearner):
         fixed.rows["rate"] = 0
         moving.rows["rate"] = step_scale / self._row_weights[side]
         if self._settings.lr_all is None and self._settings.ada_lambda is None:
-            curvatures = np.einsum("ij,ij->i", fixed.factors, fixed.factors)
+            curvatures = on_host(np.einsum("ij,ij->i", fixed.factors, fixed.factors))
             curvatures *= self._row_weights[1 - side]
             steepest = float(curvatures.max()) * self._most_confidence * constants.FIRST_STEP
             moving.rows["rate"] /= max(steepest / constants.STABLE_STEP, 1)
@@ -177,7 +181,7 @@ class ImplicitLearner(TopNLearner):
         return loss
 
     def _current(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._factors[0], self._factors[1]
+        return on_host(self._factors[0]), on_host(self._factors[1])
 
     def state(self) -> list[np.ndarray]:
         return [self.sgd.accumulators, *self._factors]
@@ -187,9 +191,9 @@ class ImplicitLearner(TopNLearner):
         assert sgd.weights is not None
         if len(held) and self._settings.blends:
             self._searched = [self._factors[1].copy()]
-        sgd.weights[held] = self._held_weights * self._held_sizes
+        sgd.weights[held] = beside(self._held_weights * self._held_sizes, sgd.weights)
         self._n_trained = self._n_positives
-        sgd.accumulators[held] = sgd.accumulators.mean() * self._held_weights
+        sgd.accumulators[held] = sgd.accumulators.mean() * beside(self._held_weights, sgd.weights)
         return self.stopping.final_epochs(constants.FINAL_EPOCHS)
 
     def final_epoch(self, share_done: float) -> Record:
@@ -203,7 +207,7 @@ class ImplicitLearner(TopNLearner):
         means = zip(self._average.mean(self._factors), self._slots, strict=True)
         pu, qi = (_rows(factors, slots, k) for factors, slots in means)
         noise = np.zeros(self._n_rows, np.float32)
-        losses = self.sgd.accumulators / self._entry_activity(schedule)
+        losses = on_host(self.sgd.accumulators) / self._entry_activity(schedule)
         noise[self._positive] = schedule.unsort(losses)[self._entries]
         powers = np.array(constants.ROW_POWERS)
         fold_in = ImplicitFoldIn(self._positive_weight, self._ridge, True, powers)
@@ -229,5 +233,5 @@ def _without_overshoot(
 
 def _rows(factors: np.ndarray, which: np.ndarray, width: int) -> np.ndarray:
     """Return these rows, cut or filled with zeros to the width."""
-    rows = factors[which, :width]
+    rows = on_host(factors)[which, :width]
     return rows if rows.shape[1] == width else np.pad(rows, [(0, 0), (0, width - rows.shape[1])])

@@ -1,0 +1,26 @@
+"""From the name that a user gives to a device."""
+
+from .device import CPU, Device
+
+DEVICES = ("cpu", "cuda")
+
+
+def device_named(name: str) -> Device:
+    """Return a device for one job, or raise ImportError or OSError if there is none."""
+    if name == "cpu":
+        return CPU
+    try:
+        from .cuda import Cuda
+    except ImportError as error:
+        raise ImportError(
+            f"device='cuda' needs CuPy and an NVIDIA GPU: install the `gpu` extra. ({error})"
+        ) from None
+    return Cuda()
+
+
+def device_or_cpu(name: str) -> Device:
+    """For a fitted model, which has to work wherever it is loaded."""
+    try:
+        return device_named(name)
+    except (ImportError, OSError):
+        return CPU
