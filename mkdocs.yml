@@ -18,6 +18,7 @@ nav:
       - serving.md
       - cold-start.md
       - scale.md
+      - gpu.md
       - command-line.md
   - Evidence:
       - which-model.md

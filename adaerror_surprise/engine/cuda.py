@@ -9,7 +9,7 @@ from ..kernels import cuda
 from .device import Device
 
 _MOST_WARPS = 64  # For each multiprocessor.
-_MOST_AT_ONE_ROW = 8  # Tuned: moves under way at the busiest row. Many more would overshoot.
+_MOST_AT_ONE_ROW = 8  # Bound: moves under way at the busiest row, lest together they overshoot.
 _ENTRIES_PER_WARP = 200  # Bound: small data must not be stepped on all at once.
 _BYTES_PER_ENTRY, _COPIES_OF_FACTORS = 64, 12  # At the peak, with some to spare.
 
