@@ -55,6 +55,10 @@ def test_train_follows_the_data_and_the_options(run):
     assert len(run("recommend top 3 --include-seen").splitlines()) == 11
 
 
+def test_the_device_is_checked_before_the_data_is_read(run):
+    assert "device must be 'cpu' or 'cuda'" in run("train absent.csv new --set device=gpu", code=1)
+
+
 def test_commands_give_what_the_library_does(run):
     def rows(line, *columns):
         return [tuple(row[c] for c in columns) for row in json.loads(run(f"{line} --format json"))]

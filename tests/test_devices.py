@@ -50,13 +50,15 @@ def torch_gpu():
 def test_without_a_gpu_a_fit_is_refused_but_a_fitted_model_works(kind, ratings, tmp_path):
     model = kind(8, random_state=0).fit(ratings)
     expected = model.recommend_many()
-    with pytest.raises((ImportError, OSError), match=r"device='cuda' .*GPU"):
+    with pytest.raises((ImportError, OSError), match=r"device='cuda' .*GPU.*device='cpu'"):
         model.set_params(device="cuda").fit(ratings)
     model.save(tmp_path / "m")
     pd.testing.assert_frame_equal(load(tmp_path / "m").recommend_many(), expected)
     assert model.partial_fit(ratings.to_frame().assign(user=lambda rows: rows["user"] + 1_000))
     with pytest.raises(ValueError, match="device must be"):
         kind(device="gpu").fit(ratings)
+    with pytest.raises(ValueError, match="device must be"):
+        model.set_params(device="gpu").recommend_many()
 
 
 def test_without_a_gpu_lassonet_and_bivae_are_refused(ratings):

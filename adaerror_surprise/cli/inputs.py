@@ -18,6 +18,7 @@ from ..data.columns import AUTO
 from ..data.reading import RowsWarning
 from ..data.roles import ROLES
 from ..data.summary import summarise
+from ..engine.backends import device_named
 from .messages import say
 from .output import check_writable
 
@@ -29,10 +30,16 @@ def is_builtin(name: str) -> bool:
 
 
 def read_data(options: Namespace, **defaults: Any) -> Ratings:
+    # A missing GPU is refused before the wait for a large file.
+    device_named(_settings(options).get("device", "cpu"))
     with warnings.catch_warnings(action="ignore", category=RowsWarning):  # The summary says it.
         data = _load_data(options, defaults)
     say("Read {}.".format("\n  ".join(summarise(data))))
     return data
+
+
+def _settings(options: Namespace) -> dict[str, Any]:
+    return dict(pair("--set", text) for text in getattr(options, "set", ()))
 
 
 def _load_data(options: Namespace, defaults: dict[str, Any]) -> Ratings:
@@ -68,7 +75,7 @@ def read_model(options: Namespace) -> Any:
 def estimator_for(data: Ratings, options: Namespace) -> Any:
     """Return the model that suits the data, not yet fitted."""
     top_n = options.task == "top-n" or (options.task is None and data.feedback.zero_is_no)
-    params = {"random_state": options.seed} | dict(pair("--set", text) for text in options.set)
+    params = {"random_state": options.seed} | _settings(options)
     for side, known in (("user", data.users), ("item", data.items)):
         if (name := getattr(options, f"{side}_features")) is not None:
             params[f"{side}_features"] = features(name, side, known, options)

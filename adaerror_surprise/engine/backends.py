@@ -7,13 +7,16 @@ DEVICES = ("cpu", "cuda")
 
 def device_named(name: str) -> Device:
     """Return a device for one job, or raise ImportError or OSError if there is none."""
+    if name not in DEVICES:
+        raise ValueError(f"device must be 'cpu' or 'cuda', not {name!r}.")
     if name == "cpu":
         return CPU
     try:
         from .cuda import Cuda
     except ImportError as error:
         raise ImportError(
-            f"device='cuda' needs CuPy and an NVIDIA GPU: install the `gpu` extra. ({error})"
+            "device='cuda' needs an NVIDIA GPU and the `gpu` extra. Without them, "
+            f"set device='cpu'. Importing CuPy gave: {error}"
         ) from None
     return Cuda()
 

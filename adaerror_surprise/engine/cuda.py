@@ -21,7 +21,10 @@ class Cuda(Device):
         try:
             self._n_processors = cupy.cuda.Device().attributes["MultiProcessorCount"]
         except RuntimeError as error:
-            raise OSError(f"device='cuda' found no NVIDIA GPU that it can use: {error}") from None
+            raise OSError(
+                "device='cuda' found no NVIDIA GPU with a driver for CUDA 13. Without one, "
+                f"set device='cpu'. CUDA said: {error}"
+            ) from None
         self._copies: dict[int, tuple[np.ndarray, Any]] = {}
         self._by_side: list[Any] = []
 
