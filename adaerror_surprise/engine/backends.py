@@ -1,5 +1,7 @@
 """From the name that a user gives to a device."""
 
+import importlib
+
 from .device import CPU, Device
 
 DEVICES = ("cpu", "cuda")
@@ -12,6 +14,8 @@ def device_named(name: str) -> Device:
     if name == "cpu":
         return CPU
     try:
+        # First, or each call without it would load our back end again, only to fail in it.
+        importlib.import_module("cupy")
         from .cuda import Cuda
     except ImportError as error:
         raise ImportError(

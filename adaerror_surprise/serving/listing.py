@@ -9,7 +9,7 @@ from ..threads import Threads, thread_count
 ORDERS = (None, "rating")
 
 
-def listing_of(model: Model, by: str | None, n_jobs: int | None, device: str = "cpu") -> Model:
+def listing_of(model: Model, by: str | None, n_jobs: int | None, device: str) -> Model:
     if by == "lift":
         raise ValueError("by='lift' is for a basket. Give its items to recommend_for.")
     if by is not None:

@@ -274,7 +274,8 @@ class RatingLearner(Learner[list[Part]]):
             return 0.0
         rows, counts = self.sgd.schedule.rows, self.sgd.schedule.counts
         is_lone = counts[side] == 1
-        lone = where(lambda part: is_lone.take(rows[side][part]), len(rows[side]) * is_lone.any())
+        n_to_search = len(rows[side]) if is_lone.any() else 0  # Saves a pass over all entries.
+        lone = where(lambda part: is_lone.take(rows[side][part]), n_to_search)
         errors = self.sgd.targets[lone] - partner_biases[rows[1 - side][lone]]
         total, n_lone = self._shards.sum(np.array([errors.sum(dtype=float), len(lone)]))
         return float(total / (n_lone + constants.NEW_ROW_PENALTY))
